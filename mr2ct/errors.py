@@ -1,0 +1,35 @@
+"""Errors whose messages are written for the user. None of them holds patient identity or a file's name."""
+
+
+class Mr2ctError(Exception):
+    exit_status = 1
+
+
+class UsageError(Mr2ctError):
+    """The request itself is wrong: an unknown model, a bad setting, an output that exists."""
+
+    exit_status = 2
+
+
+class InputError(Mr2ctError):
+    """The input is refused. The message names the cause and the way out."""
+
+    exit_status = 3
+
+
+class LimitError(InputError):
+    """The input is past a stated limit of size."""
+
+
+class WithheldError(Mr2ctError):
+    """A check failed, so the QA file and the report were written but the CT was not."""
+
+    exit_status = 4
+
+
+class ModelError(Mr2ctError):
+    """A bundle is damaged, or its network gave something that cannot be a CT."""
+
+
+class DeviceError(Mr2ctError):
+    """The device that was asked for does not work."""
