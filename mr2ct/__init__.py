@@ -1,0 +1,59 @@
+"""Synthetic CT from MR for radiotherapy planning. Not a certified medical device."""
+
+import importlib
+import os
+from typing import TYPE_CHECKING, Any
+
+from mr2ct.errors import DeviceError, InputError, LimitError, ModelError, Mr2ctError, UsageError, WithheldError
+
+if TYPE_CHECKING:
+    from mr2ct.output import release
+    from mr2ct.pipeline import Conversion, convert
+    from mr2ct.series import Series, inspect, read_series
+    from mr2ct.settings import Settings
+    from mr2ct.synthesis.model import Model
+    from mr2ct.synthesis.synthesize import Synthesis, synthesize
+
+# The dose extra brings in a telemetry client that pydantic would otherwise load into every process.
+os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "logfire-plugin")
+
+__version__ = "0.1.0"
+__all__ = [
+    "Conversion",
+    "DeviceError",
+    "InputError",
+    "LimitError",
+    "Model",
+    "ModelError",
+    "Mr2ctError",
+    "Series",
+    "Settings",
+    "Synthesis",
+    "UsageError",
+    "WithheldError",
+    "convert",
+    "inspect",
+    "read_series",
+    "release",
+    "synthesize",
+]
+
+# Imported on first use: the command line and the gateway start without the imaging libraries.
+_HOMES = {
+    "Conversion": "pipeline",
+    "Model": "synthesis.model",
+    "Series": "series",
+    "Settings": "settings",
+    "Synthesis": "synthesis.synthesize",
+    "convert": "pipeline",
+    "inspect": "series",
+    "read_series": "series",
+    "release": "output",
+    "synthesize": "synthesis.synthesize",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mr2ct' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"mr2ct.{_HOMES[name]}"), name)

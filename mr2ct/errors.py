@@ -1,4 +1,9 @@
-"""Errors whose messages are written for the user. None of them holds patient identity or a file's name."""
+"""Errors whose messages are written for the user. A refusal may quote a series description, so it is not logged."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class Mr2ctError(Exception):
@@ -33,3 +38,8 @@ class ModelError(Mr2ctError):
 
 class DeviceError(Mr2ctError):
     """The device that was asked for does not work."""
+
+
+def describe(error: "ValidationError", prefix: str = "") -> str:
+    """One line that names each wrong field. It leaves the values out, since a setting may be a secret."""
+    return "; ".join(f"{prefix}{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors())

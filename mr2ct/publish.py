@@ -1,0 +1,55 @@
+"""A folder of results appears whole or not at all, and never in place of an earlier one."""
+
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from mr2ct.errors import UsageError
+
+
+def require_free(output: Path) -> None:
+    if output.exists() and (not output.is_dir() or any(output.iterdir())):
+        raise UsageError(f"{output} already exists and is not empty. Nothing is overwritten: name a new folder.")
+
+
+@contextmanager
+def published_folder(output: Path) -> Iterator[Path]:
+    """Yields a hidden folder to fill, which becomes `output` if the block succeeds."""
+    require_free(output)
+    output = output.resolve()
+    # An empty folder that is already there may be a mount point or someone's working directory, so it is kept.
+    home = output if output.exists() else output.parent
+    staging = home / f".{output.name[:100]}.partial-{secrets.token_hex(4)}"
+    staging.mkdir(parents=True)
+    moved = []
+    try:
+        yield staging
+        if home != output:
+            try:
+                staging.rename(output)
+            except OSError:
+                require_free(output)
+                raise
+        elif list(output.iterdir()) != [staging]:
+            require_free(output)
+        else:
+            for entry in sorted(staging.iterdir(), key=Path.is_dir):  # the CT's folder comes last
+                moved.append(entry.rename(output / entry.name))
+    except BaseException:
+        for entry in moved:
+            entry.rename(staging / entry.name)
+        raise
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def replace_text(path: Path, text: str) -> None:
+    """A reader sees the old file or the new one, never half of either."""
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    try:
+        draft.write_text(text, "utf-8")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

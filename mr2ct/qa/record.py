@@ -1,0 +1,85 @@
+"""`qa.json`: the checks, the verdict, and where the result came from."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Literal, get_args
+
+from pydantic import BaseModel, ConfigDict
+
+from mr2ct.errors import UsageError
+from mr2ct.evaluation.figures import ImageFigures
+from mr2ct.synthesis.body import DetachedObject
+
+Level = Literal["pass", "review", "fail"]
+CheckName = Literal[
+    "distortion",
+    "sequence",
+    "position",
+    "resolution",
+    "anatomy",
+    "truncation",
+    "signal-void",
+    "uncertainty",
+    "hu-plausibility",
+    "commissioning",
+    "validation",
+]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Check(Record):
+    name: CheckName
+    level: Level
+    value: float | str | None
+    limit: float | str | None
+    message: str
+
+
+class Provenance(Record):
+    """The UIDs are absent for NIfTI."""
+
+    model_name: str
+    model_sha256: str
+    software_version: str
+    onnxruntime_version: str
+    device: str
+    precision: str
+    tiling: str
+    created: datetime
+    timings_s: dict[str, float]
+    study_uid: str | None = None
+    frame_of_reference_uid: str | None = None
+    source_series_uid: str | None = None
+    ct_series_uid: str | None = None
+
+
+class QaRecord(Record):
+    """`accepted` names the failed checks that a person accepted; `withheld` holds until that is all of them."""
+
+    schema_version: Literal[1] = 1
+    verdict: Level
+    withheld: bool
+    accepted: list[CheckName]
+    checks: list[Check]
+    notes: list[str]
+    detached_objects: list[DetachedObject]
+    provenance: Provenance
+    evaluation: ImageFigures | None = None
+
+
+def verdict_of(checks: Iterable[Check]) -> Level:
+    return max((check.level for check in checks), key=get_args(Level).index)
+
+
+def failures(checks: Iterable[Check]) -> list[CheckName]:
+    return [check.name for check in checks if check.level == "fail"]
+
+
+def check_names(names: Iterable[str]) -> set[str]:
+    given = {names} if isinstance(names, str) else set(names)
+    if unknown := given - set(get_args(CheckName)):
+        raise UsageError(f"There is no check {min(unknown)!r}. The checks are: {', '.join(get_args(CheckName))}.")
+    return given
