@@ -25,9 +25,13 @@ class Curve:
 
 # The table that matRad and pyRadPlan use, for electron density and for proton stopping power alike.
 GENERIC_CURVE = Curve(
-    "generic (pyRadPlan)",
+    "pyRadPlan’s generic",
     (-1024, -999, -90, -45, 0, 100, 350, 3000),
     (0.001, 0.001, 0.95, 0.99, 1, 1.095, 1.199, 2.505),
+)
+# Mass density in g/cm³, by the lines of Schneider, Bortfeld and Schlegel, Phys Med Biol 45:459 (2000).
+SCHNEIDER_DENSITY = Curve(
+    "Schneider’s", (-1000, -98, 14, 23, 100, 101, 3071), (0.00121, 0.93, 1.03, 1.03, 1.12, 1.077, 2.835)
 )
 
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
@@ -58,7 +62,7 @@ def read_curve(path: Path) -> Curve:
     hu, values = zip(
         *sorted(set(zip(columns[hu_column].tolist(), columns[1 - hu_column].tolist(), strict=True))), strict=True
     )
-    curve = Curve("the clinic's", hu, values)
+    curve = Curve("the clinic’s", hu, values)
     _check(curve)
     return curve
 

@@ -49,9 +49,9 @@ def ncc(real: np.ndarray, synthetic: np.ndarray, mask: np.ndarray) -> float | No
 
 def ssim_map(real: np.ndarray, synthetic: np.ndarray) -> np.ndarray:
     """Structural similarity (Wang et al. 2004) at each voxel, of HU + 1024, so that air is black."""
-    first, second = real.astype(np.float64) + 1024, synthetic.astype(np.float64) + 1024
+    first, second = real.astype(np.float32) + 1024, synthetic.astype(np.float32) + 1024
     window = [min(SSIM_WINDOW, length) for length in real.shape]
-    unbiased = np.prod(window) / (np.prod(window) - 1)
+    unbiased = float(np.prod(window) / (np.prod(window) - 1))
 
     def local_mean(values: np.ndarray) -> np.ndarray:
         return ndimage.uniform_filter(values, window)

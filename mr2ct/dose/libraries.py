@@ -1,0 +1,22 @@
+"""The libraries of the `dose` extra, imported so that they stay quiet and on this machine."""
+
+import importlib
+import os
+from importlib.util import find_spec
+from types import ModuleType
+
+from mr2ct.errors import UsageError
+
+# pyRadPlan installs a telemetry client, which pydantic would otherwise load as a plugin.
+os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+os.environ.setdefault("PYRADPLAN_XP_PREFER_GPU", "false")
+
+
+def require_dose_extra() -> None:
+    if not (find_spec("pyRadPlan") and find_spec("pymedphys")):
+        raise UsageError("Dose calculation and gamma need the dose extra: pip install 'mr2ct[dose]'.")
+
+
+def load(name: str) -> ModuleType:
+    require_dose_extra()
+    return importlib.import_module(name)

@@ -1,0 +1,85 @@
+"""How far a synthetic CT's image lies from the real one."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+from scipy import ndimage
+
+from mr2ct.calibration import GENERIC_CURVE, Curve
+from mr2ct.evaluation import metrics
+from mr2ct.evaluation.grids import image_like, points_mm, values
+from mr2ct.evaluation.pair import Pair, Scan, align, read_ct, region_to_measure
+from mr2ct.evaluation.record import ImageFigures, LengthDifferences, Outline, RegionFigures
+from mr2ct.geometry import AIR_HU
+from mr2ct.path_length import path_lengths_mm, towards_source
+
+PATH_SLICES = 9
+PATH_DIRECTIONS = 36
+
+
+def compare_with_reference(ct: sitk.Image, frame_of_reference_uid: str | None, reference: Path) -> ImageFigures:
+    """Measures a fresh synthetic CT against a real one, which is registered if its frame of reference differs."""
+    return measure(align(read_ct(reference), Scan(ct, frame_of_reference_uid)))
+
+
+def measure(pair: Pair, mask: sitk.Image | None = None, curve: Curve = GENERIC_CURVE) -> ImageFigures:
+    real, synthetic = values(pair.real), values(pair.synthetic)
+    region = region_to_measure(pair, mask)
+    similarity = metrics.ssim_map(real, synthetic)
+    peak_hu = float(max(real[region].max(), synthetic[region].max()))
+    voxel_cc = float(np.prod(pair.real.GetSpacing())) / 1000
+
+    def figures_in(part: np.ndarray) -> RegionFigures:
+        return RegionFigures(
+            volume_cc=np.count_nonzero(part) * voxel_cc,
+            mae_hu=metrics.mean_absolute_error(real, synthetic, part),
+            mean_error_hu=metrics.mean_error(real, synthetic, part),
+            psnr_db=metrics.psnr_db(real, synthetic, part, peak_hu),
+            ssim=float(similarity[part].mean(dtype=np.float64)),
+            ncc=metrics.ncc(real, synthetic, part),
+        )
+
+    outline = metrics.outline_distance(pair.real_body, pair.synthetic_body, pair.real.GetSpacing()[::-1], pair.shared)
+    return ImageFigures(
+        **figures_in(region).model_dump(),
+        tissues={name: figures_in(part) for name, part in metrics.tissue_masks(real, region).items() if part.any()},
+        bone_dice=metrics.bone_dice(real, synthetic, region),
+        body_dice=metrics.dice(pair.real_body & pair.shared, pair.synthetic_body & pair.shared),
+        outline_distance=Outline(**asdict(outline)) if outline else None,
+        path_length_difference=length_differences(_path_differences_mm(pair, region, curve)),
+        registered=pair.to_synthetic is not None,
+        notes=list(pair.notes),
+    )
+
+
+def length_differences(differences_mm: np.ndarray) -> LengthDifferences:
+    return LengthDifferences(
+        rays=len(differences_mm),
+        mean_mm=differences_mm.mean(),
+        sd_mm=differences_mm.std(),
+        mean_absolute_mm=np.abs(differences_mm).mean(),
+        max_absolute_mm=np.abs(differences_mm).max(),
+    )
+
+
+def patient_only(ct: sitk.Image, pair: Pair) -> sitk.Image:
+    """Air instead of the couch and the supports, which no MR shows."""
+    patient = ndimage.maximum_filter(pair.real_body | pair.synthetic_body, (1, 3, 3))
+    return image_like(np.where(patient, values(ct), AIR_HU), ct)
+
+
+def _path_differences_mm(pair: Pair, region: np.ndarray, curve: Curve) -> np.ndarray:
+    """Fans of rays out from the middle of the region, in slices spread evenly over its volume."""
+    real, synthetic = patient_only(pair.real, pair), patient_only(pair.synthetic, pair)
+    below = np.cumsum(region.sum(axis=(1, 2)))
+    directions = towards_source(np.arange(PATH_DIRECTIONS) * 360 / PATH_DIRECTIONS)
+    differences = []
+    for z in np.unique(np.searchsorted(below, below[-1] * np.arange(1, PATH_SLICES + 1) / (PATH_SLICES + 1))):
+        depth = ndimage.distance_transform_edt(np.pad(region[z], 1))[1:-1, 1:-1]
+        point = points_mm(np.array([z, *np.unravel_index(depth.argmax(), depth.shape)]), pair.real)
+        differences.append(
+            path_lengths_mm(synthetic, point, directions, curve) - path_lengths_mm(real, point, directions, curve)
+        )
+    return np.concatenate(differences)
