@@ -20,6 +20,7 @@ BODY_NIFTI = "body.nii.gz"
 RTSTRUCT_FILE = "rtstruct.dcm"
 QA_FILE = "qa.json"
 REPORT_FILE = "report.html"
+UNCERTAINTY_FILE = "uncertainty.nii.gz"
 WITHHELD_FOLDER = "withheld"
 
 _BODY_COLOUR = (0, 200, 90)

@@ -10,6 +10,7 @@ import onnxruntime
 from pydicom.uid import generate_uid
 
 from mr2ct import __version__
+from mr2ct.dicom.acquisition import read_acquisition
 from mr2ct.dicom.ct import Label
 from mr2ct.dicom.parts import lenient_values
 from mr2ct.errors import InputError
@@ -127,6 +128,8 @@ def _provenance(mr: Series, model: Model, tiling: TilingName, ct_uid: str | None
         tiling=tiling,
         created=datetime.now(UTC),
         timings_s=stages.timings_s,
+        scanner=mr.source and read_acquisition(mr.source.header).scanner,
+        protocol=mr.source and read_acquisition(mr.source.header).protocol,
         study_uid=mr.source and mr.source.inherited.StudyInstanceUID,
         frame_of_reference_uid=mr.source and mr.source.inherited.FrameOfReferenceUID,
         source_series_uid=mr.source and mr.source.series_uid,

@@ -19,6 +19,7 @@ class Settings(BaseSettings):
 
     device: Device = "auto"
     models_dir: Path | None = None
+    commissioning_record: Path | None = None  # a TOML file, or a folder of them
     tile_memory_mb: int = Field(512, ge=16)
 
     ct_manufacturer: _DicomText = Field("mr2ct", max_length=64)

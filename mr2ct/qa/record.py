@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict
 
 from mr2ct.errors import UsageError
 from mr2ct.evaluation.figures import ImageFigures
+from mr2ct.qa.limits import Level
 from mr2ct.synthesis.body import DetachedObject
 
-Level = Literal["pass", "review", "fail"]
 CheckName = Literal[
     "distortion",
     "sequence",
@@ -39,7 +39,7 @@ class Check(Record):
 
 
 class Provenance(Record):
-    """The UIDs are absent for NIfTI."""
+    """The scanner, the protocol and the UIDs are absent for NIfTI."""
 
     model_name: str
     model_sha256: str
@@ -50,6 +50,8 @@ class Provenance(Record):
     tiling: str
     created: datetime
     timings_s: dict[str, float]
+    scanner: str | None = None
+    protocol: str | None = None
     study_uid: str | None = None
     frame_of_reference_uid: str | None = None
     source_series_uid: str | None = None
