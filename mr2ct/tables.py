@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from mr2ct.errors import InputError, LimitError
+from mr2ct.publish import replace_text
 
 MAX_TABLE_BYTES = 2**20
 
@@ -37,8 +38,9 @@ def _delimiter(text: str) -> str:
 
 
 def write_rows(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([_inert(cell) for cell in row] for row in rows)
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([_inert(cell) for cell in row] for row in rows)
+    replace_text(path, text.getvalue())
 
 
 def _inert(cell: object) -> object:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import SimpleITK as sitk
 
-import mr2ct
 from mr2ct.dicom.rt.dose import Dose
 from mr2ct.dose.comparison import compare_doses
 from mr2ct.dose.dvh import Dvh
@@ -14,7 +13,7 @@ from mr2ct.dose.plan import Radiation, covering
 from mr2ct.dose.result import Outcome, Validation
 from mr2ct.dose.structures import Structure
 from mr2ct.dose.targets import high_dose_region
-from mr2ct.dose.tolerances import Tolerances, judge
+from mr2ct.dose.tolerances import Tolerances
 from mr2ct.errors import InputError
 from mr2ct.evaluation.grids import axis_aligned, corners_mm, grid_around, image_like, resample, values
 
@@ -39,7 +38,7 @@ def compare_clinic_doses(
     method = ["Both doses come from the clinic's planning system, and neither was rescaled."]
     if np.array_equal(values(real.image), values(synthetic.image)):
         method.append(SAME_DOSE)
-    if real.patient_id != synthetic.patient_id:
+    if real.patient.id != synthetic.patient.id:
         method.append("The two doses have different patient IDs.")
     first, second = axis_aligned(real.image, 0.0), axis_aligned(synthetic.image, 0.0)
     within = np.isfinite(resample(synthetic.image, first, np.nan, to_synthetic))
@@ -68,17 +67,8 @@ def compare_clinic_doses(
         )
     centre_mm = structures[0].centre_mm.tolist()
     compared = compare_doses(first, second, structures, prescription_gy, centre_mm, within)
-    judgements = judge(compared, tolerances)
-    validation = Validation(
-        **dict(compared),
-        software_version=mr2ct.__version__,
-        passed=all(each.passed for each in judgements),
-        judgements=judgements,
-        beam=radiation,
-        method=method,
-        isocentre_mm=centre_mm,
-    )
-    return Outcome(validation, {"real": first, "synthetic": second}, None)
+    validation = Validation.of(compared, tolerances, beam=radiation, method=method, isocentre_mm=centre_mm)
+    return Outcome(validation, {"real": first, "synthetic": second}, None, real.patient)
 
 
 def _moved_onto(dose: sitk.Image, grid: sitk.Image, transform: sitk.Transform) -> sitk.Image:

@@ -20,7 +20,7 @@ from mr2ct.evaluation.grids import corners_mm, image_like, values
 from mr2ct.parallel import CORES
 
 PROGRAM_VARIABLE = "MR2CT_MCSQUARE"
-ENERGY_SPREAD_PERCENT = 0.8
+ENERGY_SPREAD_PERCENT = 1.1
 NOZZLE_MM = 600.0
 # MCsquare scores eV per gram for each proton, and pyRadPlan's weights are millions of protons.
 GY_PER_WEIGHT = 1.602176e-19 * 1000 * 1e6

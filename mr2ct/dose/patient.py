@@ -12,13 +12,14 @@ from mr2ct.dicom.rt.plan import ImportedPlan, read_plan
 from mr2ct.dicom.rt.registration import read_registration
 from mr2ct.dose.clinic import compare_clinic_doses
 from mr2ct.dose.libraries import require_dose_extra
+from mr2ct.dose.options import Options
 from mr2ct.dose.plan import Radiation
 from mr2ct.dose.report import validation_report
 from mr2ct.dose.result import Outcome, Validation
 from mr2ct.dose.structure_files import read_structures, target_first
 from mr2ct.dose.structures import Structure, moved
 from mr2ct.dose.tolerances import Tolerances
-from mr2ct.dose.validation import Options, validate
+from mr2ct.dose.validation import validate
 from mr2ct.errors import InputError, UsageError
 from mr2ct.evaluation.figures import measure
 from mr2ct.evaluation.pair import Pair, Scan, align, read_ct, read_mask
@@ -30,7 +31,7 @@ VALIDATION_FILE = "validation.json"
 Frames = tuple[str | None, str | None]
 
 
-class Patient(BaseModel):
+class PatientFiles(BaseModel):
     """The files of one patient. `register_scans` is None to decide by the frames of reference."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -58,7 +59,7 @@ class Patient(BaseModel):
         return read_mask(self.mask) if self.mask else None
 
 
-def validate_patient(patient: Patient, options: Options, output: Path, progress: Progress) -> Validation:
+def validate_patient(patient: PatientFiles, options: Options, output: Path, progress: Progress) -> Validation:
     """Writes `validation.json`, `report.html` and the doses to `output`, which must be new or empty."""
     require_dose_extra()
     require_free(output)
@@ -70,8 +71,7 @@ def validate_patient(patient: Patient, options: Options, output: Path, progress:
     if imported and _in_synthetic_frame("plan", imported.frame_of_reference_uid, frames, pair.to_synthetic):
         raise InputError("The plan was made on the synthetic CT. Give the plan that was made on the real CT.")
     structures = _structures(patient, frames, pair.to_synthetic, options.radiation)
-    options = replace(options, prescription_gy=patient.prescription_gy)
-    outcome = validate(pair, options, structures, imported, patient.read_mask(), progress)
+    outcome = validate(pair, options, structures, imported, patient.prescription_gy, patient.read_mask(), progress)
     with published_folder(output) as folder:
         write_doses(folder, outcome.doses, real.identity, imported, options.radiation == "proton")
         _write(folder, outcome)
@@ -80,7 +80,7 @@ def validate_patient(patient: Patient, options: Options, output: Path, progress:
 
 
 def compare_patient_doses(
-    patient: Patient, radiation: Radiation | None, tolerances: Tolerances, output: Path
+    patient: PatientFiles, radiation: Radiation | None, tolerances: Tolerances, output: Path
 ) -> Validation:
     """Of the clinic's two RTDOSE files. With the two CTs as well, it adds the image figures."""
     require_dose_extra()
@@ -118,12 +118,12 @@ def _check_options(options: Options, imported: ImportedPlan | None) -> None:
         raise UsageError(f"The plan's beams are not {options.radiation}s. Name the other kind with --beam.")
     if imported and options.gantry_deg:
         raise UsageError("An imported plan brings its own gantry angles. Leave out --gantry.")
-    if options.monte_carlo and options.radiation != "proton":
+    if options.monte_carlo_protons and options.radiation != "proton":
         raise UsageError("Monte Carlo is for protons only.")
 
 
 def _structures(
-    patient: Patient, frames: Frames, to_synthetic: sitk.Transform | None, radiation: Radiation | None
+    patient: PatientFiles, frames: Frames, to_synthetic: sitk.Transform | None, radiation: Radiation | None
 ) -> list[Structure]:
     """In the real CT's frame, the target first. Protons are prescribed to the CTV, since the plan is robust."""
     if not patient.structures:

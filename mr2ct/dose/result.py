@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import SimpleITK as sitk
+from pydantic import Field
 
+from mr2ct import __version__
+from mr2ct.dicom.acquisition import Patient
 from mr2ct.dose.comparison import DoseComparison
 from mr2ct.dose.plan import Radiation
 from mr2ct.dose.robustness import Robustness
-from mr2ct.dose.tolerances import Judgement
+from mr2ct.dose.tolerances import Judgement, Tolerances, judge
 from mr2ct.evaluation.pair import Pair
 from mr2ct.evaluation.record import Figures, ImageFigures
 
@@ -18,6 +21,7 @@ class Baseline(Figures):
     """The same plan on a stand-in for the synthetic CT."""
 
     passed: bool
+    mae_hu: float
     doses: DoseComparison
 
 
@@ -30,7 +34,7 @@ class MonteCarloDoses(Figures):
 
 class Validation(DoseComparison):
     schema_version: Literal[1] = 1
-    software_version: str
+    software_version: str = __version__
     passed: bool
     judgements: list[Judgement]
     beam: Radiation | None
@@ -38,9 +42,14 @@ class Validation(DoseComparison):
     """How the doses were made, and each way in which that falls short of a clinical plan."""
     isocentre_mm: list[float]
     image: ImageFigures | None = None
-    baselines: dict[str, Baseline] = {}
+    baselines: dict[str, Baseline] = Field(default_factory=dict)
     monte_carlo: MonteCarloDoses | None = None
     robustness: Robustness | None = None
+
+    @classmethod
+    def of(cls, doses: DoseComparison, tolerances: Tolerances, **more: Any) -> "Validation":
+        judgements = judge(doses, tolerances)
+        return cls(**dict(doses), passed=all(each.passed for each in judgements), judgements=judgements, **more)
 
 
 @dataclass(frozen=True)
@@ -49,3 +58,4 @@ class Outcome:
     doses: Mapping[str, sitk.Image]
     """In Gy and in the real CT's frame: "real", "synthetic", and any by Monte Carlo."""
     pair: Pair | None
+    patient: Patient | None

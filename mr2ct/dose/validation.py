@@ -1,50 +1,37 @@
 """Plans on the real CT, and recalculates the same plan on the synthetic one."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import SimpleITK as sitk
 
-import mr2ct
-from mr2ct.calibration import GENERIC_CURVE, Curve
 from mr2ct.dicom.rt.plan import ImportedPlan
 from mr2ct.dose import pencil_beam
 from mr2ct.dose.comparison import DoseComparison, compare_doses
 from mr2ct.dose.dvh import Dvh
 from mr2ct.dose.imported import as_plan
 from mr2ct.dose.monte_carlo import MonteCarlo
-from mr2ct.dose.plan import Plan, Radiation, averaged_onto, covering, dose_grid, relative_density
+from mr2ct.dose.options import Options
+from mr2ct.dose.plan import Plan, averaged_onto, covering, dose_grid, relative_density
 from mr2ct.dose.planning import make_plan
 from mr2ct.dose.ranges import range_shifts_mm
 from mr2ct.dose.result import Baseline, MonteCarloDoses, Outcome, Validation
 from mr2ct.dose.robustness import robustness
 from mr2ct.dose.structures import Structure
 from mr2ct.dose.targets import check_inside, high_dose_region, spherical_target, with_body
-from mr2ct.dose.tolerances import Tolerances, judge
+from mr2ct.dose.tolerances import judge
 from mr2ct.errors import InputError
 from mr2ct.evaluation.baselines import BASELINES
 from mr2ct.evaluation.figures import length_differences, measure, patient_only
-from mr2ct.evaluation.grids import image_like, resample_mask
-from mr2ct.evaluation.pair import Pair
+from mr2ct.evaluation.grids import image_like, resample_mask, values
+from mr2ct.evaluation.metrics import mean_absolute_error
+from mr2ct.evaluation.pair import Pair, region_to_measure
 from mr2ct.geometry import AIR_HU
 from mr2ct.progress import Progress
 
 PRESCRIPTION_GY = {"photon": 45.0, "proton": 60.0}
 SCENARIO_GRID_MM = 3.0
-
-
-@dataclass(frozen=True)
-class Options:
-    radiation: Radiation
-    prescription_gy: float | None = None
-    gantry_deg: Sequence[float] = ()
-    grid_mm: float = 2.0
-    curve: Curve = GENERIC_CURVE
-    baselines: Sequence[str] = ("water",)
-    monte_carlo: MonteCarlo | None = None
-    scenarios: int = 0
-    tolerances: Tolerances = field(default_factory=Tolerances)
 
 
 @dataclass(frozen=True)
@@ -102,10 +89,14 @@ def validate(
     options: Options,
     structures: Sequence[Structure] = (),
     imported: ImportedPlan | None = None,
+    prescription_gy: float | None = None,
     mask: sitk.Image | None = None,
     progress: Progress = lambda percent, stage: None,
 ) -> Outcome:
     """Structures and plan are in the real CT's frame, the target first. `mask` is for the image figures only."""
+    simulator = (
+        MonteCarlo.find(options.mass_density, options.monte_carlo_protons) if options.monte_carlo_protons else None
+    )
     real_ct, synthetic_ct = patient_only(pair.real, pair), patient_only(pair.synthetic, pair)
     grid = dose_grid(real_ct, options.grid_mm)
     region = covering([image_like(pair.real_body | pair.synthetic_body, real_ct)], grid, max(4.0, options.grid_mm))
@@ -130,9 +121,7 @@ def validate(
     if not structures:
         structures, placed = high_dose_region(image_like(real.total * body, grid))
         method.append(placed)
-    prescription_gy = (
-        options.prescription_gy or (imported and imported.prescription_gy) or PRESCRIPTION_GY[plan.radiation]
-    )
+    prescription_gy = prescription_gy or (imported and imported.prescription_gy) or PRESCRIPTION_GY[plan.radiation]
     covered_percent = 95 if plan.radiation == "photon" and not imported else 50
     study = _Study(plan, grid, body, with_body(structures, pair), prescription_gy).normalised(real, covered_percent)
     method += _method(plan, options, prescription_gy, covered_percent)
@@ -145,13 +134,18 @@ def validate(
     baselines = {}
     for name in options.baselines:
         progress(60, f"dose on the {name} CT")
-        other = study.compare(real, calculate(BASELINES[name](pair)))
-        baselines[name] = Baseline(passed=all(each.passed for each in judge(other, options.tolerances)), doses=other)
+        stand_in = BASELINES[name](pair)
+        other = study.compare(real, calculate(stand_in))
+        baselines[name] = Baseline(
+            passed=all(each.passed for each in judge(other, options.tolerances)),
+            mae_hu=mean_absolute_error(values(pair.real), values(stand_in), region_to_measure(pair, mask)),
+            doses=other,
+        )
 
     simulated = bands = None
-    if options.monte_carlo:
+    if simulator:
         progress(70, "Monte Carlo")
-        simulated, more = _simulate(study, options.monte_carlo, real_ct, synthetic_ct)
+        simulated, more = _simulate(study, simulator, real_ct, synthetic_ct)
         doses |= more
     if options.scenarios:
         whole = {each.name for each in compared.structures if each.covered_percent > 99}
@@ -167,12 +161,9 @@ def validate(
         )
 
     progress(95, "image figures")
-    judgements = judge(compared, options.tolerances)
-    validation = Validation(
-        **dict(compared),
-        software_version=mr2ct.__version__,
-        passed=all(each.passed for each in judgements),
-        judgements=judgements,
+    validation = Validation.of(
+        compared,
+        options.tolerances,
         beam=plan.radiation,
         method=method,
         isocentre_mm=plan.isocentre_mm.tolist(),
@@ -181,7 +172,7 @@ def validate(
         monte_carlo=simulated,
         robustness=bands,
     )
-    return Outcome(validation, doses, pair)
+    return Outcome(validation, doses, pair, pair.patient)
 
 
 def _simulate(
@@ -207,10 +198,10 @@ def _method(plan: Plan, options: Options, prescription_gy: float, covered_percen
         f"Pencil beam (pyRadPlan) on a {options.grid_mm:g} mm grid, with a generic machine and {options.curve.name} HU "
         "curve. Couch, supports and density overrides are left out of both CTs.",
     ]
-    if options.monte_carlo:
+    if options.monte_carlo_protons:
         sentences.append(
-            f"Monte Carlo (MCsquare): dose to water from {options.monte_carlo.protons:,} protons, with Schneider's "
-            f"tissues and {options.monte_carlo.mass_density.name} densities. It takes no part in the verdict."
+            f"Monte Carlo (MCsquare): dose to water from {options.monte_carlo_protons:,} protons, with Schneider's "
+            f"tissues and {options.mass_density.name} densities. It takes no part in the verdict."
         )
     if options.scenarios:
         sentences.append(f"The {options.scenarios} scenarios use the pencil beam, where the paper used Monte Carlo.")

@@ -1,22 +1,26 @@
 """Stand-ins for a synthetic CT that need no model. A comparison that cannot tell them from the real CT is blind."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import SimpleITK as sitk
 
 from mr2ct.evaluation.grids import image_like, values
 from mr2ct.evaluation.metrics import tissue_masks
-from mr2ct.evaluation.pair import Pair
 from mr2ct.geometry import AIR_HU
+
+if TYPE_CHECKING:
+    from mr2ct.evaluation.pair import Pair
 
 BULK_HU = {"air": -1000.0, "fat": -100.0, "soft": 30.0, "bone": 700.0}
 
 
-def all_water(pair: Pair) -> sitk.Image:
+def all_water(pair: "Pair") -> sitk.Image:
     """The real CT's outline, filled with water."""
     return image_like(np.where(pair.real_body, 0.0, AIR_HU), pair.real)
 
 
-def bulk_density(pair: Pair) -> sitk.Image:
+def bulk_density(pair: "Pair") -> sitk.Image:
     """One value for each tissue class, drawn from the real CT: what bulk densities give with perfect contours."""
     tissues = tissue_masks(values(pair.real), pair.real_body)
     return image_like(np.select(list(tissues.values()), [BULK_HU[name] for name in tissues], AIR_HU), pair.real)

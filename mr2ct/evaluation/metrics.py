@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
-from scipy.spatial import KDTree
 
 AIR_BELOW_HU = -400.0
 BONE_FROM_HU = 200.0
@@ -88,6 +87,8 @@ def outline_distance(
 
     A face made by the edge of `within` is a cut, not skin, and does not count. None if either has no skin.
     """
+    from scipy.spatial import KDTree  # slow to import, and the main job needs only the tissue classes
+
     surfaces = [
         np.argwhere(mask & within & ~ndimage.binary_erosion(mask | ~within, border_value=1)) * np.array(spacing_mm)
         for mask in (first, second)

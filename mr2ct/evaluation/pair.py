@@ -8,6 +8,7 @@ import SimpleITK as sitk
 from pydicom import Dataset
 
 import mr2ct
+from mr2ct.dicom.acquisition import Patient, read_patient
 from mr2ct.errors import InputError
 from mr2ct.evaluation import registration
 from mr2ct.evaluation.grids import axis_aligned, box_around, image_like, resample, resample_mask, values
@@ -42,6 +43,7 @@ class Pair:
     to_synthetic: sitk.Transform | None
     """From a point of the real CT to the synthetic CT as it was given; None if they were taken as aligned."""
     notes: tuple[str, ...]
+    patient: Patient | None
 
 
 def read_ct(path: Path) -> Scan:
@@ -82,6 +84,9 @@ def align(real: Scan, synthetic: Scan, *, register: bool | None = None, fill: bo
 
     filled = _beyond_the_ends(shared) if fill else np.zeros_like(shared)
     notes = _notes(real_body, shared, filled, register)
+    patients = [read_patient(scan.identity) if scan.identity else None for scan in (real, synthetic)]
+    if len({patient.id for patient in patients if patient}) > 1:
+        notes += ("The two scans have different patient IDs.",)
     synthetic_hu[filled], synthetic_body[filled] = real_hu[filled], real_body[filled]
     real_hu[~(shared | filled)] = AIR_HU
     real_body &= shared | filled
@@ -93,6 +98,7 @@ def align(real: Scan, synthetic: Scan, *, register: bool | None = None, fill: bo
         *(mask[box].copy() for mask in (shared, filled, real_body, synthetic_body & (shared | filled))),  # type: ignore[arg-type]
         to_synthetic=to_synthetic,
         notes=notes,
+        patient=patients[0] or patients[1],
     )
 
 

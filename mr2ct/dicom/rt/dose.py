@@ -11,8 +11,9 @@ from pydicom.tag import Tag
 from pydicom.uid import ImplicitVRLittleEndian, RTDoseStorage, RTIonPlanStorage, RTPlanStorage, generate_uid
 from scipy.interpolate import make_interp_spline
 
+from mr2ct.dicom.acquisition import Patient, read_patient
 from mr2ct.dicom.derived import decimal_string, decimal_strings, derived_dataset, reference
-from mr2ct.dicom.encoding import encode_elements, write_file
+from mr2ct.dicom.encoding import encode_dataset, write_file
 from mr2ct.dicom.frames import values
 from mr2ct.dicom.rt.files import find_objects, reading
 from mr2ct.dicom.rt.plan import ImportedPlan
@@ -29,7 +30,7 @@ class Dose:
     kind: str
     """Such as "PHYSICAL PLAN": two doses can be compared only if this agrees."""
     frame_of_reference_uid: str | None
-    patient_id: str
+    patient: Patient
 
 
 def read_dose(path: Path) -> Dose:
@@ -45,8 +46,7 @@ def read_dose(path: Path) -> Dose:
         if dataset.DoseUnits.upper() != "GY" or dataset.DoseType == "ERROR":
             raise InputError("The RTDOSE holds relative dose or a difference. Export absolute dose, in Gy.")
         frame = str(dataset.get("FrameOfReferenceUID") or "") or None
-        patient_id = str(dataset.get("PatientID") or "")
-        return Dose(_image(dataset), f"{dataset.DoseType} {dataset.DoseSummationType}", frame, patient_id)
+        return Dose(_image(dataset), f"{dataset.DoseType} {dataset.DoseSummationType}", frame, read_patient(dataset))
 
 
 def _image(dataset: Dataset) -> sitk.Image:
@@ -121,7 +121,7 @@ def write_dose(
     )
     dataset.add_new("PixelData", "OW", np.round(dose_gy / float(scaling)).astype("<u4").tobytes())
     syntax = ImplicitVRLittleEndian
-    write_file(path, RTDoseStorage, dataset.SOPInstanceUID, syntax, encode_elements(dataset, syntax))
+    write_file(path, RTDoseStorage, dataset.SOPInstanceUID, syntax, encode_dataset(dataset, syntax))
 
 
 def write_doses(

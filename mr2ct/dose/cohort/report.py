@@ -1,0 +1,45 @@
+"""A cohort's outcome as JSON, CSV and a page."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from mr2ct.dose.cohort.statistics import Statistic
+from mr2ct.dose.cohort.summary import Cohort, Constancy
+from mr2ct.evaluation.charts import BoxPlot
+from mr2ct.evaluation.report import render
+from mr2ct.publish import replace_text
+from mr2ct.tables import write_rows
+
+COHORT_FILE = "cohort.json"
+
+
+def write_cohort(output: Path, cohort: Cohort) -> None:
+    columns = [name for name in Statistic.model_fields if name != "values"]
+    summary = [[getattr(each, name) for name in columns] for each in cohort.statistics]
+    write_rows(output / "summary.csv", [columns, *summary])
+    names = [f"{each.group}: {each.name}" + f" ({each.unit})" * bool(each.unit) for each in cohort.statistics]
+    rows = [
+        [each.case.name, each.passed if cohort.with_dose else None, each.error]
+        + [statistic.values.get(each.case.name) for statistic in cohort.statistics]
+        for each in cohort.cases
+    ]
+    write_rows(output / "patients.csv", [["case", "passed", "error", *names], *rows])
+    groups = defaultdict(list)
+    for statistic in cohort.statistics:
+        groups[statistic.group].append(statistic)
+    plots = {group: _box_plots(statistics) for group, statistics in groups.items()}
+    replace_text(output / "report.html", render("cohort.html", cohort=cohort, groups=groups, plots=plots))
+    replace_text(output / COHORT_FILE, cohort.model_dump_json(indent=1) + "\n")
+
+
+def write_constancy(output: Path, constancy: Constancy) -> None:
+    replace_text(output / "report.html", render("constancy.html", constancy=constancy))
+    replace_text(output / "constancy.json", constancy.model_dump_json(indent=1) + "\n")
+
+
+def _box_plots(statistics: list[Statistic]) -> list[BoxPlot]:
+    """One for each unit."""
+    by_unit: dict[str, dict[str, list[float]]] = defaultdict(dict)
+    for each in statistics:
+        by_unit[each.unit][each.name] = list(each.values.values())
+    return [BoxPlot.of(rows, unit) for unit, rows in by_unit.items()]

@@ -1,0 +1,22 @@
+"""How doses are calculated and judged, for one patient or a whole cohort."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from mr2ct.calibration import GENERIC_CURVE, SCHNEIDER_DENSITY, Curve
+from mr2ct.dose.plan import Radiation
+from mr2ct.dose.tolerances import Tolerances
+from mr2ct.evaluation.record import Figures
+
+
+class Options(Figures):
+    radiation: Radiation
+    gantry_deg: tuple[float, ...] = Field((), max_length=36)
+    grid_mm: float = Field(2.0, ge=1, le=10)
+    curve: Curve = GENERIC_CURVE
+    mass_density: Curve = SCHNEIDER_DENSITY
+    baselines: tuple[Literal["water", "bulk-density"], ...] = ("water",)
+    monte_carlo_protons: int = Field(0, ge=0, le=10**9)
+    scenarios: int = Field(0, ge=0, le=1000)
+    tolerances: Tolerances = Tolerances()
