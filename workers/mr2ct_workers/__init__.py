@@ -1,0 +1,1 @@
+"""The job table, job storage and the Celery worker."""

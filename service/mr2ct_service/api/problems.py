@@ -1,0 +1,81 @@
+"""Every error as RFC 9457 problem JSON."""
+
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from mr2ct.errors import InputError, LimitError, UsageError, describe
+from mr2ct_workers.errors import DISK_FULL, BusyError, ConflictError, NotFoundError, is_database_away, is_disk_full
+
+log = logging.getLogger(__name__)
+
+_STATUSES = {LimitError: 413, InputError: 422, UsageError: 422, NotFoundError: 404, ConflictError: 409}
+_MEANINGS = {
+    400: "The request cannot be parsed",
+    401: "The key is missing or wrong",
+    403: "The key's role does not allow this",
+    404: "No such job or batch",
+    408: "The upload stalled",
+    409: "The job's state, or an earlier use of the idempotency key, does not allow this",
+    413: "Past a limit of size",
+    422: "A parameter or the input is refused",
+    429: "The queue is full or the key submits too fast: see Retry-After",
+    503: "A part of the service is away: try again",
+    507: "The server's storage is full",
+}
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+
+
+def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """For a route's `responses`."""
+    content = {"application/problem+json": {"schema": Problem.model_json_schema()}}
+    return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail.encode(errors="replace").decode())
+    return JSONResponse(body.model_dump(), status, headers, media_type="application/problem+json")
+
+
+def problem_for(error: Exception) -> JSONResponse:
+    if isinstance(error, HTTPException):
+        return problem(error.status_code, error.detail, error.headers)
+    if isinstance(error, RequestValidationError):
+        return problem(422, describe(error))  # type: ignore[arg-type]
+    if isinstance(error, BusyError):
+        return problem(429, str(error), {"Retry-After": str(error.retry_after_s)})
+    for kind, status in _STATUSES.items():
+        if isinstance(error, kind):
+            return problem(status, str(error))
+    if isinstance(error, ClientDisconnect):
+        return problem(400, "The client hung up.")
+    if is_disk_full(error):
+        return problem(507, DISK_FULL)
+    log.error("a request failed", exc_info=error)
+    if is_database_away(error):
+        return problem(503, "The database is away. Try again.", {"Retry-After": "2"})
+    return problem(500, "The server failed. Its log says where.")
+
+
+def answer_with_problems(app: FastAPI) -> None:
+    """Replace the framework's own two answers. All other errors reach the middleware."""
+
+    async def answer(_request: Request, error: Exception) -> JSONResponse:
+        return problem_for(error)
+
+    app.add_exception_handler(HTTPException, answer)
+    app.add_exception_handler(RequestValidationError, answer)

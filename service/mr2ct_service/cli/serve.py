@@ -1,0 +1,92 @@
+"""`mr2ct serve`, `mr2ct worker` and `mr2ct keys`."""
+
+import argparse
+import os
+import sys
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mr2ct_service.settings import ServiceSettings
+    from mr2ct_workers.store import JobStore
+
+
+def add_commands(commands: argparse._SubParsersAction) -> None:
+    data = argparse.ArgumentParser(add_help=False)
+    data.add_argument("--data-dir", metavar="D", help="where jobs are kept (default: MR2CT_DATA_DIR or ./mr2ct-data)")
+    device = argparse.ArgumentParser(add_help=False)
+    device.add_argument("--device", choices=["auto", "cpu", "cuda"], help="default: MR2CT_DEVICE or auto")
+
+    serve = commands.add_parser("serve", parents=[data, device], help="run the HTTP gateway and a worker")
+    serve.add_argument("--host", metavar="H", default="127.0.0.1", help="address to listen on (default: %(default)s)")
+    serve.add_argument("--port", metavar="P", type=int, default=8000, help="default: %(default)s; 0 takes a free one")
+    serve.add_argument(
+        "--workers", metavar="N", type=int, choices=range(65), default=1, help="workers to start (default: %(default)s)"
+    )
+    serve.add_argument("--demo", action="store_true", help="also convert a generated head phantom")
+    serve.set_defaults(run=_serve)
+
+    worker = commands.add_parser("worker", parents=[data, device], help="run one more worker; start one for each GPU")
+    worker.add_argument("--die-with-parent", action="store_true", help=argparse.SUPPRESS)
+    worker.set_defaults(run=_work)
+
+    keys = commands.add_parser("keys", help="manage named API keys").add_subparsers(metavar="ACTION", required=True)
+    add = keys.add_parser("add", parents=[data], help="make a key and print it, this once")
+    add.add_argument("name", help="the person or system, as the audit record will show it")
+    add.add_argument("--role", choices=["submitter", "approver"], default="submitter", help="default: %(default)s")
+    add.set_defaults(run=_add_key)
+    revoke = keys.add_parser("revoke", parents=[data], help="stop a key from working, at once")
+    revoke.add_argument("name")
+    revoke.set_defaults(run=_revoke_key)
+    keys.add_parser("list", parents=[data], help="show names and roles").set_defaults(run=_list_keys)
+
+
+def _settings(arguments: argparse.Namespace) -> "ServiceSettings":
+    """Options go by way of the environment, which the worker's processes inherit."""
+    from mr2ct_service.settings import ServiceSettings
+
+    for name in ("data_dir", "device"):
+        if value := getattr(arguments, name, None):
+            os.environ[f"MR2CT_{name.upper()}"] = value
+    return ServiceSettings()
+
+
+def _serve(arguments: argparse.Namespace) -> None:
+    from mr2ct_service.server import serve
+
+    serve(_settings(arguments), arguments.host, arguments.port, arguments.workers, arguments.demo)
+
+
+def _work(arguments: argparse.Namespace) -> int:
+    from mr2ct_workers.worker import die_with_parent, run_worker
+
+    if arguments.die_with_parent:
+        die_with_parent()
+    return run_worker(_settings(arguments))
+
+
+def _store(arguments: argparse.Namespace) -> "JobStore":
+    from mr2ct_workers.store import JobStore
+
+    settings = _settings(arguments)
+    if not (settings.database_url or settings.data_dir.exists()):
+        print(f"Starting a new data folder at {settings.data_dir.resolve()}; serve from the same.", file=sys.stderr)
+    return JobStore.open(settings)
+
+
+def _add_key(arguments: argparse.Namespace) -> None:
+    from mr2ct_service.keys import Role, add_key
+
+    print(add_key(_store(arguments), arguments.name, Role(arguments.role)))
+
+
+def _revoke_key(arguments: argparse.Namespace) -> None:
+    from mr2ct_service.keys import revoke_key
+
+    revoke_key(_store(arguments), arguments.name)
+
+
+def _list_keys(arguments: argparse.Namespace) -> None:
+    from mr2ct_service.keys import list_keys
+
+    for key in list_keys(_store(arguments)):
+        print(f"{key.name}\t{key.role}\t{'revoked' if key.revoked_at else 'active'}")

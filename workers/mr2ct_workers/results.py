@@ -1,0 +1,34 @@
+"""The files of a job's result."""
+
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from mr2ct_workers.storage import files_in
+from mr2ct_workers.store import JobStore
+from mr2ct_workers.tables import Job
+
+QA_FILE = "qa.json"
+REPORT_FILE = "report.html"
+PATIENT_FILE = "patient.json"
+
+
+class Patient(BaseModel):
+    """Kept beside the images and not in the database, so that erasing them leaves no trace of it."""
+
+    id: str
+    name: str
+
+
+def read_patient(store: JobStore, job: Job) -> Patient | None:
+    if job.verdict is None or job.erased_at:
+        return None
+    try:
+        return Patient.model_validate_json((store.storage.job(job.id).result / PATIENT_FILE).read_bytes())
+    except FileNotFoundError:
+        return None
+
+
+def ct_files(result: Path) -> list[Path]:
+    """The CT's slices, or its one NIfTI file. Serve them only if the job `has_ct`."""
+    return files_in(result / "ct") or list(result.glob("ct.nii.gz"))

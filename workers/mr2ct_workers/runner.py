@@ -1,0 +1,121 @@
+"""Runs one claimed job: convert, publish, and then draw the report."""
+
+import logging
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import mr2ct
+import mr2ct_models
+from mr2ct.dicom.parts import lenient_values
+from mr2ct.errors import InputError, Mr2ctError, WithheldError
+from mr2ct.output import QA_FILE, REPORT_FILE, WITHHELD_FOLDER, read_qa, require_accepted
+from mr2ct.settings import Device
+from mr2ct_workers.archive import zip_sha256
+from mr2ct_workers.errors import DISK_FULL, is_database_away, is_disk_full
+from mr2ct_workers.leases import Lease, LeaseLostError, end
+from mr2ct_workers.results import PATIENT_FILE, Patient, ct_files
+from mr2ct_workers.storage import flush, flush_tree, remove_tree
+from mr2ct_workers.store import JobStore
+from mr2ct_workers.submission import require_model
+from mr2ct_workers.tables import Job, State, Work
+
+log = logging.getLogger(__name__)
+
+
+class WarmModels:
+    """Keeps sessions open between jobs. A bundle that was replaced on disk is opened anew."""
+
+    def __init__(self, device: Device) -> None:
+        self._device = device
+        self._models: dict[str, mr2ct.Model] = {}
+
+    def get(self, name: str) -> mr2ct.Model:
+        require_model(name)
+        current = mr2ct_models.load(name, self._device)
+        if name not in self._models or self._models[name].manifest != current.manifest:
+            self._models[name] = current
+        return self._models[name]
+
+
+def run_job(store: JobStore, job: Job, models: WarmModels) -> None:
+    scratch = store.storage.scratch(job.lease_id)
+    log.info("job started", extra={"job": job.id, "attempt": job.attempts})
+    with suppress(LeaseLostError), Lease(store, job) as lease:
+        failure = None
+        try:
+            _convert_and_report(store, job, models.get(job.model), lease, scratch)
+        except LeaseLostError:
+            raise
+        except Exception as error:
+            if is_database_away(error) and not is_disk_full(error):
+                raise
+            failure = error
+        finally:
+            remove_tree(scratch)
+        with lease.row() as row:
+            row.work = Work.DONE
+            if failure and not row.finished:
+                end(row, *_outcome_of(failure))
+        # A refusal's text may quote the data, so only its class is logged.
+        fields = {"job": job.id, "state": row.state, "verdict": row.verdict}
+        log.log(logging.WARNING if failure else logging.INFO, "job ended", extra=fields, exc_info=failure)
+
+
+def _convert_and_report(store: JobStore, job: Job, model: mr2ct.Model, lease: Lease, scratch: Path) -> None:
+    """A job that is finished already lost its worker before the report: it is converted again only to draw that."""
+    folder, output = store.storage.job(job.id), scratch / "result"
+    if job.finished and model.sha256 != job.model_sha256:
+        return
+    conversion = mr2ct.convert(
+        folder.input,
+        output,
+        model,
+        series=job.series,
+        reference=folder.reference if folder.reference.exists() and not job.finished else None,
+        settings=store.settings,
+        progress=lease.report_progress,
+        hold=True,
+        report=False,
+    )
+    if job.finished:
+        conversion = replace(conversion, qa=read_qa(folder.result))
+    else:
+        _publish(conversion, output, folder.result, lease)
+    conversion.write_report(scratch)
+    flush(scratch / REPORT_FILE)
+    (scratch / REPORT_FILE).rename(folder.result / REPORT_FILE)
+
+
+def _publish(conversion: mr2ct.Conversion, output: Path, result: Path, lease: Lease) -> None:
+    qa = conversion.qa
+    if (header := conversion.series.header) is not None:
+        with lenient_values():
+            patient = Patient(id=str(header.get("PatientID") or ""), name=str(header.get("PatientName") or ""))
+        (output / PATIENT_FILE).write_text(patient.model_dump_json(), "utf-8")
+    ct_sha256 = zip_sha256(ct_files(output / WITHHELD_FOLDER if qa.withheld else output))
+    flush_tree(output)
+    with lease.row() as row:
+        row.verdict, row.qa_json = qa.verdict, (output / QA_FILE).read_text("utf-8")
+        row.reasons = "\n".join(f"{c.name}: {c.message}" for c in qa.checks if c.level != "pass") or None
+        row.study_uid, row.series_uid = qa.provenance.study_uid, qa.provenance.ct_series_uid
+        row.model_sha256, row.ct_sha256, row.progress = qa.provenance.model_sha256, ct_sha256, 100
+        try:
+            require_accepted(qa, set())
+            end(row, State.SUCCEEDED, None)
+        except WithheldError as error:
+            end(row, State.REJECTED, str(error))
+        # The row is locked, so no other worker is here. What an earlier one left was never committed or served.
+        remove_tree(result)
+        output.rename(result)
+        flush(result.parent)
+
+
+def _outcome_of(error: Exception) -> tuple[State, str]:
+    if isinstance(error, Mr2ctError):
+        return State.REJECTED if isinstance(error, InputError) else State.FAILED, str(error).replace("\0", "")
+    if is_disk_full(error):
+        return State.FAILED, DISK_FULL
+    if isinstance(error, MemoryError):
+        return State.FAILED, "The worker ran out of memory. Give it more, or lower MR2CT_TILE_MEMORY_MB."
+    return State.FAILED, f"The worker failed with {type(error).__name__}. Its log says where."
