@@ -9,7 +9,6 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from mr2ct.dicom.instances import Instance, native_length, open_dicom
 from mr2ct.dicom.parts import TRUNCATED
 from mr2ct.dicom.stack import Stack
 from mr2ct.errors import InputError
-from mr2ct.parallel import CORES
+from mr2ct.parallel import CORES, in_threads
 
 Encoded = tuple[str, bytes, dict[str, Any]]
 
@@ -72,9 +71,8 @@ def _decode_all(instances: Sequence[Instance]) -> Iterator[tuple[Instance, np.nd
         yield instance, stored
     children = min(CORES, 8, 1 + len(compressed) // 16) if compressed else 0
     shares = [compressed[child::children] for child in range(children)]
-    with ThreadPoolExecutor(children or 1) as pool:
-        for share, decoded in zip(shares, pool.map(_decode_in_child, shares), strict=True):
-            yield from zip(share, decoded, strict=True)
+    for share, decoded in zip(shares, in_threads(_decode_in_child, shares), strict=True):
+        yield from zip(share, decoded, strict=True)
 
 
 def _is_supported(syntax: uid.UID) -> bool:

@@ -1,23 +1,19 @@
 """Writes masks on the CT's slices as an RT structure set."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import contourpy
 import numpy as np
-from pydicom import Dataset
-from pydicom.dataelem import RawDataElement
-from pydicom.tag import Tag
 from pydicom.uid import CTImageStorage, ImplicitVRLittleEndian, RTStructureSetStorage, generate_uid
 
 from mr2ct.dicom.ct import Label, series_number
 from mr2ct.dicom.derived import decimal_string, decimal_strings, derived_dataset, item, reference
-from mr2ct.dicom.encoding import encode_elements, write_file
+from mr2ct.dicom.encoding import Elements, encode_elements, pack, pack_items, with_packed_sequence, write_file
 from mr2ct.dicom.source import Source
 from mr2ct.geometry import Grid, bounding_box
 
-_CONTOUR_DATA = Tag("ContourData")
 _DETACHED_STUDY_MANAGEMENT = "1.2.840.10008.3.1.2.3.1"
 
 
@@ -41,8 +37,7 @@ class WrittenCt:
 def write_rtstruct(path: Path, structures: Sequence[Structure], ct: WrittenCt, source: Source, label: Label) -> None:
     dataset = derived_dataset(source.inherited, RTStructureSetStorage, "RTSTRUCT", generate_uid(None))
     frame_uid, study_uid = dataset.FrameOfReferenceUID, dataset.StudyInstanceUID
-    slices = [reference(CTImageStorage, uid) for uid in ct.slice_uids]
-    series = item(SeriesInstanceUID=ct.series_uid, ContourImageSequence=slices)
+    series = with_packed_sequence(item(SeriesInstanceUID=ct.series_uid), "ContourImageSequence", _images(ct.slice_uids))
     study = reference(_DETACHED_STUDY_MANAGEMENT, study_uid, RTReferencedSeriesSequence=[series])
     numbered = list(enumerate(structures, 1))
     dataset.update(
@@ -69,10 +64,10 @@ def write_rtstruct(path: Path, structures: Sequence[Structure], ct: WrittenCt, s
                 for number, structure in numbered
             ],
             "ROIContourSequence": [
-                item(
-                    ReferencedROINumber=number,
-                    ROIDisplayColor=list(structure.colour),
-                    ContourSequence=_contours(structure.mask, ct),
+                with_packed_sequence(
+                    item(ReferencedROINumber=number, ROIDisplayColor=list(structure.colour)),
+                    "ContourSequence",
+                    pack_items(_contours(structure.mask, ct)),
                 )
                 for number, structure in numbered
             ],
@@ -92,37 +87,39 @@ def write_rtstruct(path: Path, structures: Sequence[Structure], ct: WrittenCt, s
     write_file(path, RTStructureSetStorage, dataset.SOPInstanceUID, ImplicitVRLittleEndian, elements)
 
 
-def _contours(mask: np.ndarray, ct: WrittenCt) -> list[Dataset]:
-    """Outer contours only, halfway between the pixels inside and outside: a structure has no holes."""
-    grid, contours = ct.grid, []
+def _images(uids: Sequence[str]) -> bytes:
+    return pack_items(
+        pack(implicit=True, ReferencedSOPClassUID=CTImageStorage, ReferencedSOPInstanceUID=uid) for uid in uids
+    )
+
+
+def _contours(mask: np.ndarray, ct: WrittenCt) -> Iterator[Elements]:
     # Every vertex lies on the half-pixel lattice, so each coordinate is formatted once.
     x_text, y_text = (
         np.array(
-            decimal_strings(np.round(grid.origin[axis] + grid.spacing[axis] * np.arange(-1, 2 * size) / 2, 4)), object
+            [f"{text}\\" for text in decimal_strings((origin + step * np.arange(-1, 2 * size) / 2).round(4))], object
         )
-        for axis, size in enumerate(grid.size[:2])
+        for origin, step, size in zip(ct.grid.origin[:2], ct.grid.spacing, ct.grid.size, strict=False)
     )
     for index, plane in enumerate(mask):
-        if not (box := bounding_box(plane)):
-            continue
-        z_text = decimal_string(grid.points(np.array([0, 0, index]))[2])
+        z_text = decimal_string(ct.grid.points(np.array([0, 0, index]))[2])
+        for ring in _rings(plane):
+            yield pack(
+                implicit=True,
+                ContourImageSequence=_images([ct.slice_uids[index]]),
+                ContourGeometricType="CLOSED_PLANAR",
+                NumberOfContourPoints=str(len(ring)),
+                ContourData=f"{z_text}\\".join(x_text[ring[:, 0]] + y_text[ring[:, 1]]) + z_text,
+            )
+
+
+def _rings(plane: np.ndarray) -> Iterator[np.ndarray]:
+    """Outer contours, halfway between pixels inside and outside: (x, y) in half pixels from the plane's corner."""
+    if box := bounding_box(plane):
         generator = contourpy.contour_generator(z=np.pad(plane[box], 1), fill_type="OuterOffset", corner_mask=False)
         for points, offsets in zip(*generator.filled(0.5, 2), strict=True):
-            halves = _corners(np.rint(2 * points[: offsets[1] - 1]).astype(int)) + (
-                2 * box[1].start - 1,
-                2 * box[0].start - 1,
-            )
-            text = "\\".join(x_text[halves[:, 0]] + "\\" + y_text[halves[:, 1]] + f"\\{z_text}").encode()
-            contour = item(
-                ContourImageSequence=[reference(CTImageStorage, ct.slice_uids[index])],
-                ContourGeometricType="CLOSED_PLANAR",
-                NumberOfContourPoints=len(halves),
-            )
-            text += b" " * (len(text) % 2)
-            contour[_CONTOUR_DATA] = RawDataElement(_CONTOUR_DATA, "DS", len(text), text, 0, True, True)
-            contour.set_original_encoding(True, True, "iso8859")  # or pydicom would parse each number again
-            contours.append(contour)
-    return contours
+            halves = np.rint(2 * (points[: offsets[1] - 1] + (box[1].start, box[0].start))).astype(int) - 1
+            yield _corners(halves)
 
 
 def _corners(ring: np.ndarray) -> np.ndarray:

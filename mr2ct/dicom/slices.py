@@ -7,7 +7,7 @@ from pydicom import Dataset
 from pydicom.uid import ExplicitVRLittleEndian, generate_uid
 
 from mr2ct.dicom.derived import decimal_string, decimal_strings, item
-from mr2ct.dicom.encoding import encode_elements, write_file
+from mr2ct.dicom.encoding import encode_elements, pack, write_file
 from mr2ct.geometry import Grid
 
 
@@ -31,14 +31,14 @@ def write_slices(folder: Path, shared: Dataset, voxels: np.ndarray, grid: Grid) 
     uids: list[str] = [generate_uid(None) for _ in voxels]
     for index, (pixels, uid) in enumerate(zip(voxels, uids, strict=True)):
         position = grid.points(np.array([0, 0, index]))
-        own = item(
+        elements = common | pack(
+            implicit=False,
             SOPInstanceUID=uid,
-            InstanceNumber=index + 1,
-            ImagePositionPatient=decimal_strings(position),
+            InstanceNumber=str(index + 1),
+            ImagePositionPatient="\\".join(decimal_strings(position)),
             SliceLocation=decimal_string(position @ grid.axes[:, 2]),
+            PixelData=pixels.astype("<i2", copy=False).tobytes(),
         )
-        own.add_new("PixelData", "OW", pixels.astype("<i2", copy=False).tobytes())
-        elements = common | encode_elements(own, ExplicitVRLittleEndian)
         path = folder / f"{shared.Modality}{index + 1:04d}.dcm"
         write_file(path, shared.SOPClassUID, uid, ExplicitVRLittleEndian, elements)
     return uids

@@ -1,9 +1,10 @@
 """What objects derived from a series take over from it."""
 
+import re
 from dataclasses import dataclass
 
 from pydicom import Dataset
-from pydicom.datadict import dictionary_VR, tag_for_keyword
+from pydicom.datadict import dictionary_VR
 from pydicom.dataelem import RawDataElement
 from pydicom.tag import Tag
 from pydicom.uid import generate_uid
@@ -21,17 +22,27 @@ _OPTIONAL = (
     "SpecificCharacterSet IssuerOfPatientID PatientBirthTime PatientAge PatientSize PatientWeight StudyDescription "
     "StudyInstanceUID FrameOfReferenceUID InstitutionName"
 ).split()  # fmt: skip
+_UID = re.compile(r"[0-9.]{1,64}")
+_WELL_FORMED = {
+    "DA": r"[12]\d{3}(0[1-9]|1[0-2])[0-3]\d",
+    "TM": r"[0-2]\d([0-5]\d([0-6]\d(\.\d{1,6})?)?)?",
+    "AS": r"\d{3}[DWMY]",
+    "DS": r"(?=.{1,16}$)(?=.*[1-9])\d*\.?\d*",
+    "PatientSex": r"[MFO]",
+}
 
 
 @dataclass(frozen=True)
 class Source:
     """`header` is the first slice's, without pixels. `inherited` holds patient, study and frame of reference byte for
     byte, with new UIDs where the series had none. `instances` are (SOP class UID, SOP instance UID) pairs.
+    `dropped` names the attributes whose values were malformed, and are not inherited.
     """
 
     header: Dataset
     inherited: Dataset
     instances: tuple[tuple[str, str], ...]
+    dropped: tuple[str, ...]
 
     @property
     def frame_of_reference_uid(self) -> str | None:
@@ -52,26 +63,41 @@ def read_source(stack: Stack) -> Source:
         )
     except Exception as error:  # pydicom raises errors of many classes on damaged bytes
         raise InputError(TRUNCATED) from error
-    return Source(header, inherited, tuple(pair for pair in instances if all(pair) and "".join(pair).isascii()))
+    dropped = tuple(keyword for keyword in _TYPE_2 if _is_malformed(header, keyword))
+    return Source(header, inherited, tuple(pair for pair in instances if all(map(_UID.fullmatch, pair))), dropped)
 
 
 def inherit(header: Dataset) -> Dataset:
     """Values that nothing has decoded yet stay raw, so a name survives even a wrongly declared character set."""
     inherited = Dataset()
     for keyword in _TYPE_2 + _OPTIONAL:
-        tag = Tag(tag_for_keyword(keyword) or 0)
-        element = header.get_item(tag)
-        if element is None or not element.value:
+        tag = Tag(keyword)
+        element, vr = header.get_item(tag), dictionary_VR(tag)
+        if not _is_filled(header, keyword) or _is_malformed(header, keyword):
             if keyword in _TYPE_2:
                 setattr(inherited, keyword, None)
         elif isinstance(element, RawDataElement):
-            value = bytes(element.value)
-            value += (b"\0" if dictionary_VR(tag) == "UI" else b" ") * (len(value) % 2)
-            if value.strip(b"\0 ") or keyword in _TYPE_2:
-                inherited[tag] = RawDataElement(tag, dictionary_VR(tag), len(value), value, 0, False, True)
+            value = bytes(element.value or b"")
+            value += (b"\0" if vr == "UI" else b" ") * (len(value) % 2)
+            inherited[tag] = RawDataElement(tag, vr, len(value), value, 0, False, True)
         else:
             setattr(inherited, keyword, element.value)
     for keyword in ("StudyInstanceUID", "FrameOfReferenceUID"):
         if keyword not in inherited:
             setattr(inherited, keyword, generate_uid(None))
     return inherited
+
+
+def _text(header: Dataset, keyword: str) -> str:
+    value = header.get_item(keyword).value if keyword in header else None
+    return (value.decode("latin-1") if isinstance(value, bytes) else str(value or "")).strip("\0 ")
+
+
+def _is_filled(header: Dataset, keyword: str) -> bool:
+    return bool(_text(header, keyword))
+
+
+def _is_malformed(header: Dataset, keyword: str) -> bool:
+    """Anonymisers leave things like `***` in dates, for which a planning system may refuse the whole CT."""
+    pattern = _WELL_FORMED.get(keyword) or _WELL_FORMED.get(dictionary_VR(keyword))
+    return bool(pattern and _is_filled(header, keyword) and not re.fullmatch(pattern, _text(header, keyword)))

@@ -28,7 +28,7 @@ class DetachedObject:
 
 
 def search_region(mr: np.ndarray, spacing_mm: Sequence[float]) -> np.ndarray:
-    """Every voxel that may be tissue: signal above the noise, all that lies between such signal, and a margin."""
+    """Where the network starts: signal above the noise, all that lies between such signal, and a margin."""
     cell = [max(1, round(_CELL_MM / step)) for step in spacing_mm[::-1]]
     coarse = _cell_means(mr, cell)
     level = foreground_level(mr, 50)
@@ -64,7 +64,9 @@ def outline(hu: np.ndarray, grid: Grid) -> tuple[np.ndarray, list[DetachedObject
         filled[piece] &= ~voxels
         if volume_ml >= _SMALLEST_OBJECT_ML:
             index = np.argwhere(voxels).mean(axis=0) + [a.start + b.start for a, b in zip(box, piece, strict=True)]
-            detached.append(DetachedObject(tuple(grid.points(index[::-1]).round(1).tolist()), round(volume_ml, 3)))
+            detached.append(
+                DetachedObject(tuple(grid.points(index[::-1]).round(1).tolist()), round(float(volume_ml), 3))
+            )
     solid[box] = filled
     return solid, sorted(detached, key=lambda one: -one.volume_ml)
 

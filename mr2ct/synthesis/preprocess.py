@@ -11,8 +11,8 @@ from mr2ct.geometry import IDENTITY, Grid
 from mr2ct.synthesis.manifest import Normalisation, Preprocessing
 
 _SAMPLED_VOXELS = 500_000
-_N4_VOXELS = 12_000
-_N4_ITERATIONS = [12, 12]
+_N4_VOXELS = 3_000
+_N4_ITERATIONS = [10, 10]
 
 
 def preprocess(image: sitk.Image, steps: Preprocessing) -> sitk.Image:

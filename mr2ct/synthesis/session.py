@@ -51,7 +51,7 @@ class Session:
 
 def open_session(folder: Path, manifest: Manifest, device: Device, precision: Precision | None = None) -> Session:
     """The fastest device and precision that gives the known answer."""
-    devices = ["cuda", "cpu"] if device == "auto" and _has_cuda_driver() else ["cpu" if device == "auto" else device]
+    devices = ["cuda", "cpu"] if device == "auto" and has_cuda_driver() else ["cpu" if device == "auto" else device]
     known = np.load(io.BytesIO(_verified(folder, manifest.known_answer)))
     misses = []
     for name in devices:
@@ -106,7 +106,7 @@ def _no_gpu(cause: str) -> DeviceError:
     )
 
 
-def _has_cuda_driver() -> bool:
+def has_cuda_driver() -> bool:
     try:
         return ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1").cuInit(0) == 0
     except OSError:

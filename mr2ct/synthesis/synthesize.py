@@ -8,7 +8,8 @@ import numpy as np
 import SimpleITK as sitk
 
 from mr2ct.errors import InputError, UsageError
-from mr2ct.geometry import AIR_HU, Grid, bounding_box
+from mr2ct.geometry import AIR_HU, Grid
+from mr2ct.parallel import in_threads
 from mr2ct.series import check_voxel_count
 from mr2ct.settings import Settings
 from mr2ct.synthesis.body import DetachedObject, outline, search_region
@@ -16,15 +17,16 @@ from mr2ct.synthesis.manifest import VIEWS, Network
 from mr2ct.synthesis.model import Model
 from mr2ct.synthesis.preprocess import model_grid, preprocess
 from mr2ct.synthesis.tiling import TilingName
-from mr2ct.synthesis.views import ViewRunner
+from mr2ct.synthesis.views import ViewResult, ViewRunner
 
 # The mirrored pass only judges the first, so a sample of its slices is enough.
 _MIRRORED_SLICE_STEP = 4
+_SLAB_SLICES = 4  # few enough to stay in the cache
 
 
 @dataclass(frozen=True)
 class Synthesis:
-    """All on the model's grid. `mr` is as the network saw it, and `body` is 0 or 1.
+    """All on the model's grid. `ct` is the network's answer, outside the body too; `mr` is as it saw it.
 
     `uncertainty` is the standard deviation in HU between the views or, with one view, between it and its mirror image.
     """
@@ -34,6 +36,11 @@ class Synthesis:
     body: sitk.Image
     uncertainty: sitk.Image
     detached: Sequence[DetachedObject]
+
+    @property
+    def patient_ct(self) -> sitk.Image:
+        """With air outside the body, as the CT is written."""
+        return sitk.Mask(self.ct, self.body, AIR_HU)
 
 
 def synthesize(
@@ -51,20 +58,12 @@ def synthesize(
         check_voxel_count(model_grid(Grid.of(image), manifest.preprocessing.spacing_mm).size, settings)
     mr = preprocess(image, manifest.preprocessing)
     grid, signal = Grid.of(mr), sitk.GetArrayViewFromImage(mr)
-    region = search_region(signal, grid.spacing)
-    box = bounding_box(region)
-    if box is None:
-        raise InputError("The MR is blank: nothing in it stands out from the noise. Check the export.")
     runner = ViewRunner(model.open(), manifest.network, tiling, settings.tile_memory_mb * 2**20)
-    mean, spread = _run_views(signal[box], region[box], runner, progress or (lambda _: None))
-
-    np.copyto(mean, AIR_HU, where=~region[box])
-    inside, detached = outline(mean, grid.cropped(box))
-    ct, body, uncertainty = np.full_like(signal, AIR_HU), np.zeros_like(region), np.zeros_like(signal)
-    body[box] = inside
-    np.copyto(ct[box], mean, where=inside)
-    np.copyto(uncertainty[box], spread, where=inside)
-    return Synthesis(grid.image(ct), mr, grid.image(body), grid.image(uncertainty), detached)
+    region = search_region(signal, grid.spacing) if runner.calls_emptiness_air() else np.ones_like(signal, bool)
+    hu, spread = _run_views(signal, region, runner, progress or (lambda _: None))
+    body, detached = outline(hu, grid)
+    spread *= body
+    return Synthesis(grid.image(hu), mr, grid.image(body), grid.image(spread), detached)
 
 
 def _run_views(
@@ -78,19 +77,33 @@ def _run_views(
         done += share / len(axes)
         progress(min(done, 1.0))
 
-    views = [
-        np.moveaxis(runner.run(np.moveaxis(mr, axis, 0), np.moveaxis(region, axis, 0), advance), 0, axis)
-        for axis in axes
-    ]
-    if len(views) == 1:
-        spread = _mirror_spread(*(np.moveaxis(one, axes[0], 0) for one in (mr, region, views[0])), runner=runner)
-        return views[0], np.moveaxis(spread, 0, axes[0])
-    mean, spread = np.empty_like(mr), np.empty_like(mr)
-    for z in range(len(mr)):  # slice by slice, to stay in the cache
-        offsets = np.stack([view[z] for view in views]) - views[0][z]  # zero where the views agree, so that is exact
-        shift = offsets.mean(axis=0)
-        mean[z] = views[0][z] + shift
-        spread[z] = np.sqrt(np.square(offsets - shift).mean(axis=0))
+    views = {axis: runner.run(np.moveaxis(mr, axis, 0), np.moveaxis(region, axis, 0), advance) for axis in axes}
+    if len(views) > 1:
+        return _combine(views, mr.shape, runner.network.hu_range)
+    axis = axes[0]
+    hu = views[axis].planes(range(mr.shape[axis]))
+    spread = _mirror_spread(np.moveaxis(mr, axis, 0), np.moveaxis(region, axis, 0), hu, runner)
+    return np.moveaxis(hu, 0, axis), np.moveaxis(spread, 0, axis)
+
+
+def _combine(
+    views: dict[int, ViewResult], shape: tuple[int, ...], hu_range: tuple[float, float]
+) -> tuple[np.ndarray, np.ndarray]:
+    mean, spread = np.empty(shape, np.float32), np.empty(shape, np.float32)
+
+    def combine_slab(first: int) -> None:
+        slices = range(first, min(first + _SLAB_SLICES, shape[0]))
+        slab = slice(slices.start, slices.stop)
+        base, *others = (
+            np.moveaxis(view.planes(range(shape[axis]), slab), 0, axis) if axis else view.planes(slices)
+            for axis, view in views.items()
+        )
+        offsets = [other - base for other in others]  # zero where the views agree, so that is exact
+        shift = sum(offsets) / len(views)
+        np.clip(base + shift, *hu_range, out=mean[slab])
+        np.sqrt(np.abs(sum(map(np.square, offsets)) / len(views) - shift**2), out=spread[slab])
+
+    list(in_threads(combine_slab, range(0, shape[0], _SLAB_SLICES)))
     return mean, spread
 
 
@@ -103,9 +116,9 @@ def _view_axes(network: Network, shape: tuple[int, ...]) -> list[int]:
     raise InputError(f"This is a single {VIEWS[shape.index(1)]} slice, and the model has no such view.")
 
 
-def _mirror_spread(mr: np.ndarray, region: np.ndarray, hu: np.ndarray, *, runner: ViewRunner) -> np.ndarray:
+def _mirror_spread(mr: np.ndarray, region: np.ndarray, hu: np.ndarray, runner: ViewRunner) -> np.ndarray:
     step = min(_MIRRORED_SLICE_STEP, len(mr))
     sample = (slice(step // 2, None, step), slice(None), slice(None, None, -1))
-    mirrored = runner.run(mr[sample], region[sample], lambda _: None)[..., ::-1]
+    mirrored = runner.run(mr[sample], region[sample], lambda _: None).computed[..., ::-1]
     spread = np.abs(mirrored - hu[sample[0]]) / 2
     return spread[np.minimum(np.arange(len(mr)) // step, len(spread) - 1)]

@@ -1,20 +1,43 @@
 """Runs a network over one view of a volume, on tissue only. Arrays here are indexed (plane, row, column)."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 
 from mr2ct.geometry import AIR_HU, Box, bounding_box
+from mr2ct.parallel import in_threads
 from mr2ct.synthesis.manifest import Network
 from mr2ct.synthesis.session import Session
 from mr2ct.synthesis.tiling import BYTES_PER_VOXEL, Tiling, TilingName, fuse, largest_tiling, paper_tiling, round_up
 
 # A network's answer shifts a little with the phase of its strides, so crops start on a common lattice.
-_LATTICE = 8
+_LATTICE = 4
 # Batches of small tiles run fastest on a CPU while they fit its cache.
 _CPU_BATCH_VOXELS = 2**16
+_TISSUE_HU = -400
+_TISSUE_VOXELS = 6
+_GROWTH_VOXELS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class ViewResult:
+    """HU of every `step`-th plane."""
+
+    computed: np.ndarray
+    step: int
+
+    def planes(self, wanted: range, rows: slice = slice(None)) -> np.ndarray:
+        """The planes between are interpolated: cubically, so that thin bone keeps its density."""
+        known = self.computed[:, rows]
+        if self.step == 1:
+            return known[wanted.start : wanted.stop]
+        first = wanted.start // 2
+        near = known.take(range(first - 1, (wanted.stop + 1) // 2 + 2), axis=0, mode="clip")
+        every = np.empty((2 * (len(near) - 3), *near.shape[1:]), np.float32)
+        every[::2] = near[1:-2]
+        every[1::2] = (near[1:-2] + near[2:-1]) * (9 / 16) - (near[:-3] + near[3:]) * (1 / 16)
+        return every[wanted.start - 2 * first :][: len(wanted)]
 
 
 @dataclass(frozen=True)
@@ -24,29 +47,30 @@ class ViewRunner:
     tiling: TilingName
     memory_bytes: int
 
-    def run(self, mr: np.ndarray, region: np.ndarray, advance: Callable[[float], None]) -> np.ndarray:
-        """HU, with air where the network did not run. `advance` is told each finished share of the view."""
+    def run(self, mr: np.ndarray, region: np.ndarray, advance: Callable[[float], None]) -> ViewResult:
+        """Air where the network did not run. `advance` is told each finished share of the view."""
         step = self.network.plane_step if self.tiling == "fast" and len(mr) > 8 else 1
-        hu = np.full(mr.shape, AIR_HU, np.float32)
-        source, target = mr[::step], hu[::step]
+        source = mr[::step]
+        hu = np.full(source.shape, AIR_HU, np.float32)
         boxes = self._crops(region[::step])
 
-        def run_crop(box: Box) -> int:
-            crop = source[box]
-            fused = fuse(crop, self._tiling(crop.shape), self.session.run, self._batch_voxels)
-            np.clip(fused, *self.network.hu_range, out=target[box])
-            return crop.size
+        def run_crop(box: Box) -> None:
+            while True:
+                fused = fuse(source[box], self._tiling(source[box].shape), self.session.run, self._batch_voxels)
+                grown = self._grown(box, fused, source.shape)
+                if grown == box:
+                    np.clip(fused, *self.network.hu_range, out=hu[box])
+                    return
+                box = grown
 
-        voxels = sum(source[box].size for box in boxes)
-        pool = ThreadPoolExecutor(self.session.callers)
-        try:
-            for size in pool.map(run_crop, boxes):
-                advance(size / voxels)
-        finally:
-            pool.shutdown(cancel_futures=True)
-        if step == 2:
-            _interpolate_odd_planes(hu, self.network.hu_range)
-        return hu
+        for _ in in_threads(run_crop, boxes, self.session.callers):
+            advance(1 / len(boxes))
+        return ViewResult(hu, step)
+
+    def calls_emptiness_air(self) -> bool:
+        """Only then is it sound to leave empty space out."""
+        shape = map(round_up, (1, 32, 32), self.network.size_multiple)
+        return bool(self.session.run(np.zeros((1, *shape), np.float32)).max() < _TISSUE_HU)
 
     @property
     def _tile_voxels(self) -> int:
@@ -67,6 +91,17 @@ class ViewRunner:
                 crops.append((slice(first + box[0].start, first + box[0].stop), *sides))
         return crops
 
+    def _grown(self, box: Box, hu: np.ndarray, shape: tuple[int, ...]) -> Box:
+        """Where the network finds tissue at a crop's edge, that tissue is dark on MR and goes on beyond it."""
+        sides = list(box)
+        for axis in range(3 - self.network.dimensions, 3):
+            before, after = (
+                _GROWTH_VOXELS if np.count_nonzero(hu.take(end, axis) > _TISSUE_HU) >= _TISSUE_VOXELS else 0
+                for end in (0, -1)
+            )
+            sides[axis] = slice(max(0, box[axis].start - before), min(shape[axis], box[axis].stop + after))
+        return tuple(sides)
+
     def _tiling(self, shape: tuple[int, ...]) -> Tiling:
         network = self.network
         if self.tiling == "paper":
@@ -82,13 +117,5 @@ def _widen(side: slice, length: int, multiple: int) -> slice:
     start = side.start - side.start % lattice
     needed = side.stop - start
     size = round_up(needed, multiple)
-    start = max(0, start - (size - needed) // (2 * lattice) * lattice)
+    start = max(0, min(start - (size - needed) // (2 * lattice) * lattice, round_up(length - size, lattice)))
     return slice(start, min(length, start + size))
-
-
-def _interpolate_odd_planes(hu: np.ndarray, hu_range: tuple[float, float]) -> None:
-    """Cubic, so that thin bone keeps its density."""
-    even = hu[::2]
-    for number, odd in enumerate(hu[1::2]):
-        far_below, below, above, far_above = (even[min(max(number + k, 0), len(even) - 1)] for k in (-1, 0, 1, 2))
-        np.clip((below + above) * (9 / 16) - (far_below + far_above) * (1 / 16), *hu_range, out=odd)

@@ -2,9 +2,10 @@
 
 import argparse
 import json
-import sys
 from pathlib import Path
 from typing import Any
+
+from mr2ct_service.cli._progress import progress_bar
 
 INPUT_HELP = "a DICOM folder, ZIP or file, or a NIfTI file"
 
@@ -37,20 +38,12 @@ def add_commands(commands: Any) -> None:
 
 
 def _convert(arguments: argparse.Namespace) -> None:
-    from tqdm import tqdm
-
     import mr2ct
     import mr2ct_models
 
     model = mr2ct_models.load(arguments.model, arguments.device)
     model.open()
-    layout = "{desc:<10} {percentage:3.0f}%|{bar}| {elapsed}"
-    with tqdm(total=100, desc="read", bar_format=layout, mininterval=0.1 if sys.stderr.isatty() else 2) as bar:
-
-        def show(percent: float, stage: str) -> None:
-            bar.set_description_str(stage, refresh=False)
-            bar.update(percent - bar.n)
-
+    with progress_bar() as show:
         try:
             qa = mr2ct.convert(
                 arguments.input,
