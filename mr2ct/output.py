@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from mr2ct.dicom.ct import Label, write_ct
 from mr2ct.dicom.rtstruct import Structure, WrittenCt, write_rtstruct
@@ -11,31 +14,53 @@ from mr2ct.errors import WithheldError
 from mr2ct.nifti import save_nifti
 from mr2ct.planning_ct import PlanningCt
 from mr2ct.publish import replace_text
-from mr2ct.qa.record import QaRecord, check_names, failures
+from mr2ct.qa.banner import restamped
+from mr2ct.qa.record import VOID_STRUCTURE, QaRecord, check_names, failures
 from mr2ct.settings import Settings
+
+if TYPE_CHECKING:
+    from mr2ct.qa.scan import Scan
 
 CT_FOLDER = "ct"
 CT_NIFTI = "ct.nii.gz"
 BODY_NIFTI = "body.nii.gz"
+VOID_NIFTI = "signal-void.nii.gz"
 RTSTRUCT_FILE = "rtstruct.dcm"
 QA_FILE = "qa.json"
 REPORT_FILE = "report.html"
 UNCERTAINTY_FILE = "uncertainty.nii.gz"
 WITHHELD_FOLDER = "withheld"
 
-_BODY_COLOUR = (0, 200, 90)
+_BODY_COLOUR, _VOID_COLOUR = (0, 200, 90), (255, 60, 200)
 
 
-def write_dicom(folder: Path, ct: PlanningCt, source: Source, series_uid: str, label: Label, site: Settings) -> None:
-    slice_uids = write_ct(folder / CT_FOLDER, ct, source, series_uid, label, site)
+def write_dicom(
+    folder: Path, ct: PlanningCt, voids: np.ndarray | None, source: Source, uid: str, label: Label, site: Settings
+) -> None:
+    slice_uids = write_ct(folder / CT_FOLDER, ct, source, uid, label, site)
     structures = [Structure("BODY", "EXTERNAL", _BODY_COLOUR, ct.body)]
-    write_rtstruct(folder / RTSTRUCT_FILE, structures, WrittenCt(ct.grid, series_uid, slice_uids), source, label)
+    if voids is not None:
+        structures.append(Structure(VOID_STRUCTURE, "CONTROL", _VOID_COLOUR, voids))
+    write_rtstruct(folder / RTSTRUCT_FILE, structures, WrittenCt(ct.grid, uid, slice_uids), source, label)
 
 
-def write_nifti(folder: Path, ct: PlanningCt, label: Label) -> None:
+def write_nifti(folder: Path, ct: PlanningCt, voids: np.ndarray | None, label: Label) -> None:
     folder.mkdir(exist_ok=True)
-    for name, voxels in ((CT_NIFTI, ct.hu), (BODY_NIFTI, ct.body)):
-        save_nifti(folder / name, voxels, ct.grid, f"Synthetic CT, {label.model_name}, QA verdict: {label.verdict}")
+    description = f"Synthetic CT, {label.model_name}, QA verdict: {label.verdict}"
+    for name, voxels in ((CT_NIFTI, ct.hu), (BODY_NIFTI, ct.body), (VOID_NIFTI, voids)):
+        if voxels is not None:
+            save_nifti(folder / name, voxels, ct.grid, description)
+
+
+def write_uncertainty(folder: Path, scan: "Scan") -> None:
+    """Never DICOM, so that no planning system can import it as the CT."""
+    spread_hu = scan.spread_hu.round().astype(np.uint16)
+    save_nifti(folder / UNCERTAINTY_FILE, spread_hu, scan.grid, "NOT A CT: the model's spread in HU")
+
+
+def restamp_report(folder: Path, qa: QaRecord) -> None:
+    if (report := folder / REPORT_FILE).exists():
+        replace_text(report, restamped(report.read_text("utf-8"), qa))
 
 
 def write_qa(folder: Path, qa: QaRecord) -> None:
@@ -61,7 +86,9 @@ def release(output: str | PathLike[str], accept: Iterable[str]) -> QaRecord:
             entry.rename(folder / entry.name)
         held.rmdir()
     qa = qa.model_copy(update={"withheld": False, "accepted": failures(qa.checks)})
+    restamp_report(folder, qa)  # before qa.json, whose change ends the work
     write_qa(folder, qa)
+    restamp_report(folder, qa)  # and after it, for a report that was being drawn meanwhile
     return qa
 
 

@@ -2,29 +2,76 @@
 
 from dataclasses import dataclass
 
-from mr2ct.dicom.acquisition import distortion_correction
-from mr2ct.qa.record import Check
+import numpy as np
+import SimpleITK as sitk
+from scipy import ndimage
+
+from mr2ct.dicom.acquisition import Acquisition, read_acquisition
+from mr2ct.qa import protocol
+from mr2ct.qa.anatomy import check_head, check_limb_or_trunk
+from mr2ct.qa.limits import QaLimits
+from mr2ct.qa.plausibility import check_hu, check_uncertainty
+from mr2ct.qa.record import Check, SliceRange
+from mr2ct.qa.scan import Scan
+from mr2ct.qa.truncation import check_truncation
+from mr2ct.qa.voids import Voids, check_voids
 from mr2ct.series import Series
 from mr2ct.settings import Settings
 from mr2ct.synthesis.model import Model
 from mr2ct.synthesis.synthesize import Synthesis
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class ImageFindings:
+    """`centre_mm` is the middle of the head, or else the middle of the body's fullest sections."""
+
+    checks: list[Check]
+    scan: Scan
+    centre_mm: np.ndarray
+    usable_slices: SliceRange | None
+    voids: Voids
+
+
+@dataclass(frozen=True, eq=False)
 class Findings:
     checks: list[Check]
+    acquisition: Acquisition
+    image: ImageFindings
 
 
 def run_checks(series: Series, synthesis: Synthesis, model: Model, settings: Settings) -> Findings:
-    return Findings([_distortion(series)])
+    mr, manifest, limits = read_acquisition(series.header), model.manifest, model.manifest.qa
+    site, problem = protocol.site_record(settings.commissioning_record)
+    image = check_image(
+        series.image, Scan.of(synthesis.mr, synthesis.ct, synthesis.body, synthesis.uncertainty), limits
+    )
+    checks = [
+        protocol.check_distortion(mr, site, limits),
+        protocol.check_sequence(mr, manifest),
+        protocol.check_position(mr, limits),
+        protocol.check_resolution(series.image.GetSpacing(), limits),
+        *image.checks,
+        protocol.check_commissioning(mr, model.sha256, model.open().precision, site, problem),
+        protocol.check_validation(manifest),
+    ]
+    return Findings(checks, mr, image)
 
 
-def _distortion(series: Series) -> Check:
-    correction = distortion_correction(series.header) if series.header else "unknown"
-    level, message = {
-        "3D": ("pass", "The scanner corrected gradient distortion in 3D."),
-        "2D": ("review", "The scanner corrected gradient distortion within each slice only."),
-        "unknown": ("review", "The MR does not say whether gradient distortion was corrected."),
-        "none": ("fail", "The MR is flagged as not corrected for gradient distortion. Export the corrected series."),
-    }[correction]
-    return Check(name="distortion", level=level, value=correction, limit="3D", message=message)  # type: ignore[arg-type]
+def check_image(mr: sitk.Image, scan: Scan, limits: QaLimits) -> ImageFindings:
+    """`mr` is as acquired."""
+    anatomy, vault = check_head(scan, limits.head, limits) if limits.head else (check_limb_or_trunk(scan, limits), None)
+    head = vault.head if vault else None
+    truncation, usable = check_truncation(mr, scan, head, limits)
+    void, voids = check_voids(scan, vault, limits)
+    checks = [anatomy, truncation, void, check_uncertainty(scan, head, limits), check_hu(scan, head, limits)]
+    centre_mm = head.centre_mm if head and anatomy.level != "fail" else _middle_mm(scan)
+    return ImageFindings(checks, scan, centre_mm, usable, voids)
+
+
+def _middle_mm(scan: Scan) -> np.ndarray:
+    """The deepest point of the middle section, so that it lies in one limb and not between two."""
+    areas = scan.body.sum(axis=(1, 2))
+    z = int(np.searchsorted(areas.cumsum(), areas.sum() / 2))
+    depth = ndimage.distance_transform_edt(np.pad(scan.body[z], 1), scan.grid.spacing[1::-1])[1:-1, 1:-1]
+    y, x = np.unravel_index(depth.argmax(), depth.shape)
+    return scan.grid.points(np.array([x, y, z]))

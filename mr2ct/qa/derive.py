@@ -1,12 +1,34 @@
-"""Sets a new model's limits from its site and its training images."""
+"""Sets a new model's limits from its site and its training images.
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+A value outside what the training patients span asks for review. It fails only well beyond that, and only where there
+were enough patients to know the span.
+"""
 
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
 import SimpleITK as sitk
 
 from mr2ct.dicom.acquisition import contrast_named
-from mr2ct.qa.limits import Protocol, QaLimits
+from mr2ct.errors import InputError
+from mr2ct.geometry import AIR_HU, Grid
+from mr2ct.qa.anatomy import limb_or_trunk_readings
+from mr2ct.qa.atlas import mean_plane
+from mr2ct.qa.head import CORONAL_MM, SAGITTAL_MM, Head, Template, centre_under, silhouette
+from mr2ct.qa.limits import HeadAtlas, Limit, MeasureName, Protocol, QaLimits
+from mr2ct.qa.margins import HEAD_MARGINS, HEAD_REASONED, OTHER_MARGINS, OTHER_REASONED, Margins
+from mr2ct.qa.plausibility import hu_readings
+from mr2ct.qa.scan import Scan, Volume
+from mr2ct.qa.vault import Rays, fluid_brightness
+from mr2ct.qa.voids import void_readings
+from mr2ct.synthesis.body import SKIN_HU, fill_holes
+from mr2ct.synthesis.preprocess import foreground_level, to_model_grid
+
+_HEAD_SITES = re.compile(r"brain|head|skull|crani", re.I)
+_HEAD_GRID_MM, _OTHER_GRID_MM = (1.0, 1.0, 1.0), (1.5, 1.5, 3.0)
 
 
 @dataclass(frozen=True)
@@ -18,6 +40,94 @@ class TrainingImages:
     ct: sitk.Image | None
 
 
+@dataclass
+class _Samples:
+    values: dict[MeasureName, list[tuple[str, float]]] = field(default_factory=lambda: defaultdict(list))
+
+    def add(self, patient: str, name: MeasureName, value: float) -> None:
+        self.values[name].append((patient, value))
+
+    def limits(self, margins: dict[MeasureName, Margins], source: str) -> Iterator[tuple[MeasureName, Limit]]:
+        for name, margin in margins.items():
+            if self.values[name]:
+                patients, values = zip(*self.values[name], strict=True)
+                yield name, margin.limit(min(values), max(values), source, len(set(patients)))
+
+
 def derive_limits(site: str, sequence: str, images: Iterable[TrainingImages], source: str) -> QaLimits:
     """`site` and `sequence` are the manifest's. `source` names the data, for whoever reads the limits."""
-    return QaLimits(protocol=Protocol(contrast=contrast_named(sequence), positions=("HFS", "FFS"), source=source))
+    samples, is_head = _Samples(), bool(_HEAD_SITES.search(site))
+    atlas = None
+    if is_head:
+        atlas = _measure_heads(images, samples, source)
+    else:
+        _measure_others(images, samples)
+    margins, reasoned = (HEAD_MARGINS, HEAD_REASONED) if is_head else (OTHER_MARGINS, OTHER_REASONED)
+    protocol = Protocol(
+        contrast=contrast_named(sequence),
+        fat_suppressed=_fat_suppressed(sequence),
+        positions=("HFS",) if is_head else ("HFS", "FFS"),
+        source="The model's stated sequence, and the supine position that is usual for its site",
+    )
+    return QaLimits(protocol=protocol, measures=reasoned | dict(samples.limits(margins, source)), head=atlas)
+
+
+def _measure_others(images: Iterable[TrainingImages], samples: _Samples) -> None:
+    for one in images:
+        scan = _scan(one, _OTHER_GRID_MM)
+        readings = hu_readings(scan, None) if one.ct is not None else []
+        if one.mr is not None:
+            readings += limb_or_trunk_readings(scan) + void_readings(scan)
+        for reading in readings:
+            samples.add(one.patient, reading.name, reading.value)
+
+
+def _measure_heads(images: Iterable[TrainingImages], samples: _Samples, source: str) -> HeadAtlas:
+    """Of single planes, the sagittal and the coronal count: the level of an axial one is not known."""
+    heads: list[tuple[str, Volume]] = []
+    for one in images:
+        scan = _scan(one, _HEAD_GRID_MM)
+        if scan.grid.size[2] == 1:
+            continue
+        head = Head(centre_under(scan.mr), np.eye(3))
+        for reading in hu_readings(scan, head) if one.ct is not None else []:
+            samples.add(one.patient, reading.name, reading.value)
+        if one.mr is not None:
+            heads.append((one.patient, silhouette(scan)))
+            samples.add(one.patient, "skull_share", Rays.through_vault(scan, head).skull_share())
+            if scan.grid.size[0] > 1:  # the mid-sagittal plane runs through fluid and veins, unlike the brain
+                samples.add(one.patient, "fluid_brightness", fluid_brightness(scan, head))
+    planes = {}
+    for name, plane_mm, axis in (("sagittal", SAGITTAL_MM, 1), ("coronal", CORONAL_MM, 0)):
+        if not (having := [(patient, volume) for patient, volume in heads if volume.grid.size[axis] > 1]):
+            raise InputError(f"A head model's limits need MR volumes, or {name} planes among its training images.")
+        planes[name] = mean_plane([volume for _, volume in having], plane_mm)
+        template = Template.of((plane_mm, planes[name]))
+        for patient, volume in having:
+            head = template.fitted(volume, Head(centre_under(volume), np.eye(3)), 10)
+            samples.add(patient, "head_likeness", head.likeness)
+            samples.add(patient, "head_size", head.size)
+    return HeadAtlas(**planes, source=source, patients=len({patient for patient, _ in heads}))
+
+
+def _scan(images: TrainingImages, spacing_mm: tuple[float, ...]) -> Scan:
+    """Without an MR, the CT's outline stands in for it; without a CT, the body is water."""
+    if images.mr is None:
+        ct = to_model_grid(images.ct - AIR_HU, spacing_mm) + AIR_HU  # type: ignore[operator]
+        mr = sitk.Cast(ct > SKIN_HU, sitk.sitkFloat32)
+    else:
+        mr = to_model_grid(images.mr, spacing_mm)
+        ct = mr * 0 if images.ct is None else Grid.of(mr).resample(sitk.Cast(images.ct, sitk.sitkFloat32), AIR_HU)
+    signal = sitk.GetArrayViewFromImage(mr)
+    solid = fill_holes(signal > 0.2 * foreground_level(signal, 50))
+    if images.ct is not None:  # the MR's outline leaves out the couch and the mask
+        solid &= fill_holes(sitk.GetArrayViewFromImage(ct) > SKIN_HU)
+    return Scan.of(mr, ct, Grid.of(mr).image(solid), ct)
+
+
+def _fat_suppressed(sequence: str) -> bool | None:
+    """None where the text allows both, or does not say."""
+    found = re.search(r"(with or without |without |no |not |non-)?fat[- ]?(sup|sat)", sequence, re.I)
+    if not found or (found[1] or "").lower().startswith("with or"):
+        return None
+    return not found[1]

@@ -15,12 +15,13 @@ MeasureName = Literal[
     "head_likeness",
     "head_size",
     "head_tilt_deg",
+    "upright_lead",
     "fluid_brightness",
     "fat_to_muscle",
     "texture",
-    "dark_share",
     "thickness_mm",
     "cut_area_cm2",
+    "cut_width_mm",
     "void_radius_mm",
     "open_void_radius_mm",
     "painted_void_radius_mm",
@@ -73,11 +74,16 @@ class Protocol(_Table):
     source: str
 
 
-class HeadAtlas(_Table):
-    """The mean mid-sagittal MR, and how far the patients agree on it: a row for each radius, a digit for each angle."""
+class AtlasPlane(_Table):
+    """The mean MR, and how much each point counts: a row for each radius, a digit for each angle."""
 
     mean: _AtlasRows
     weight: _AtlasRows
+
+
+class HeadAtlas(_Table):
+    sagittal: AtlasPlane
+    coronal: AtlasPlane
     source: str
     patients: PositiveInt
 

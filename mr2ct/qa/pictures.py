@@ -34,10 +34,12 @@ def edge(mask: np.ndarray) -> np.ndarray:
     return mask & ~(padded[:-2, 1:-1] & padded[2:, 1:-1] & padded[1:-1, :-2] & padded[1:-1, 2:])
 
 
-def data_uri(picture: np.ndarray, pixel_mm: tuple[float, float] = (1, 1)) -> str:
-    """A grey or RGB picture as PNG, stretched to square pixels. `pixel_mm` is a pixel's height, then its width."""
+def data_uri(picture: np.ndarray, pixel_mm: tuple[float, float] = (1, 1), form: str = "PNG") -> str:
+    """A grey or RGB picture as PNG or JPEG, stretched to square pixels. `pixel_mm` is a pixel's height, then its width."""
     image = Image.fromarray(np.ascontiguousarray(picture))
     height, width = np.multiply(picture.shape[:2], pixel_mm) / min(pixel_mm)
     buffer = io.BytesIO()
-    image.resize((round(width), round(height)), Image.Resampling.BILINEAR).save(buffer, "PNG", compress_level=1)
-    return f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+    image.resize((round(width), round(height)), Image.Resampling.BILINEAR).save(
+        buffer, form, compress_level=1, quality=92
+    )
+    return f"data:image/{form.lower()};base64,{base64.b64encode(buffer.getvalue()).decode()}"

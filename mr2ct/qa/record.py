@@ -7,9 +7,11 @@ from typing import Literal, get_args
 from pydantic import BaseModel, ConfigDict
 
 from mr2ct.errors import UsageError
-from mr2ct.evaluation.figures import ImageFigures
-from mr2ct.qa.limits import Level
+from mr2ct.evaluation.record import ImageFigures
+from mr2ct.qa.limits import Level, MeasureName
 from mr2ct.synthesis.body import DetachedObject
+
+VOID_STRUCTURE = "SIGNAL_VOID"
 
 CheckName = Literal[
     "distortion",
@@ -27,15 +29,54 @@ CheckName = Literal[
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
+
+
+class Measurement(Record):
+    name: MeasureName
+    level: Level
+    value: float
+    limit: str
 
 
 class Check(Record):
+    """`value` and `limit` are those of the measurement that decided the level."""
+
     name: CheckName
     level: Level
     value: float | str | None
     limit: float | str | None
     message: str
+    measurements: list[Measurement] = []
+
+
+class SliceRange(Record):
+    """Positions along the patient's axis (DICOM z)."""
+
+    from_mm: float
+    to_mm: float
+
+
+class SignalVoid(Record):
+    """`radius_mm` is that of the largest sphere that fits in it."""
+
+    centre_lps_mm: tuple[float, ...]
+    radius_mm: float
+    volume_ml: float
+
+
+class PathLength(Record):
+    gantry_deg: float
+    depth_mm: float
+    synthetic_mm: float
+    bulk_density_mm: float
+
+
+class PathLengths(Record):
+    """Water-equivalent depths of one point, on the generic curve. They are for information: no check rests on them."""
+
+    point_lps_mm: tuple[float, ...]
+    beams: list[PathLength]
 
 
 class Provenance(Record):
@@ -68,12 +109,19 @@ class QaRecord(Record):
     checks: list[Check]
     notes: list[str]
     detached_objects: list[DetachedObject]
+    usable_slices: SliceRange | None = None
+    signal_voids: list[SignalVoid] = []
+    path_lengths: PathLengths | None = None
     provenance: Provenance
     evaluation: ImageFigures | None = None
 
 
+def severity(judged: Check | Measurement) -> int:
+    return get_args(Level).index(judged.level)
+
+
 def verdict_of(checks: Iterable[Check]) -> Level:
-    return max((check.level for check in checks), key=get_args(Level).index)
+    return max(checks, key=severity).level
 
 
 def failures(checks: Iterable[Check]) -> list[CheckName]:

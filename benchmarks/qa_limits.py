@@ -1,0 +1,39 @@
+"""Prints a shipped model's `[qa]` tables, derived from its training patients.
+
+python benchmarks/qa_limits.py DATA brain-t1|limb-t1
+"""
+
+import argparse
+from pathlib import Path
+
+import SimpleITK as sitk
+import tomli_w
+
+import mr2ct_models
+from mr2ct.qa.derive import TrainingImages, derive_limits
+
+TRAINING = {
+    "brain-t1": ("brain-planes/train", "Middle sagittal and coronal planes of SynthRAD2023 training patients"),
+    "limb-t1": ("limb-pairs/train", "Crops of the soft-tissue sarcoma training patients"),
+}
+
+
+def shipped_limits(data, name):
+    folder, source = TRAINING[name]
+    images = (
+        TrainingImages(
+            mr.relative_to(data / folder).parts[0], sitk.ReadImage(mr), sitk.ReadImage(mr.with_name("ct.nii.gz"))
+        )
+        for mr in sorted((data / folder).rglob("mr.nii.gz"))
+    )
+    manifest = mr2ct_models.load(name).manifest
+    return derive_limits(manifest.site, manifest.sequence, images, source)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("model", choices=TRAINING)
+    arguments = parser.parse_args()
+    limits = shipped_limits(arguments.data, arguments.model)
+    print(tomli_w.dumps({"qa": limits.model_dump(mode="json", exclude_none=True)}))

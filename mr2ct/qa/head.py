@@ -1,0 +1,157 @@
+"""Finds a head's pose from the MR alone, by matching it to the mean mid-sagittal and coronal planes.
+
+Sinuses lie low in front and the cerebellum low behind, so the match tells up from down and front from back. It cannot
+tell left from right.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import permutations, product
+
+import numpy as np
+from scipy import ndimage
+
+from mr2ct.qa.limits import ATLAS_ANGLES, ATLAS_RADII, AtlasPlane, HeadAtlas
+from mr2ct.qa.scan import Scan, Volume, offsets_mm
+
+UPRIGHT_WITHIN_DEG = 55
+_CELL_MM = 4.0
+_CENTRE_BELOW_VERTEX_MM = 85.0
+_SIZES = (0.7, 1.3)
+
+RADII_MM = 8.0 + 6.0 * np.arange(ATLAS_RADII)
+_ANGLES = 2 * np.pi * np.arange(ATLAS_ANGLES) / ATLAS_ANGLES
+# (radius, angle, 3), towards the head's own left, back and top.
+SAGITTAL_MM = RADII_MM[:, None, None] * np.column_stack([0 * _ANGLES, np.cos(_ANGLES), np.sin(_ANGLES)])
+CORONAL_MM = SAGITTAL_MM[..., [1, 0, 2]]
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """The columns of `axes` point to the head's own left, back and top. `size` is 1 for the mean head."""
+
+    centre_mm: np.ndarray
+    axes: np.ndarray
+    size: float = 1.0
+    likeness: float = 0.0
+
+    @property
+    def tilt_deg(self) -> float:
+        return float(np.degrees(np.arccos(np.clip((np.trace(self.axes) - 1) / 2, -1, 1))))
+
+    def points_mm(self, own_mm: np.ndarray) -> np.ndarray:
+        return self.centre_mm + own_mm @ (self.axes.T * self.size)
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    """Points in the head's own frame, the mean silhouette at each, and weights that sum to 1."""
+
+    points_mm: np.ndarray
+    mean: np.ndarray
+    weight: np.ndarray
+
+    @classmethod
+    def of(cls, *planes: tuple[np.ndarray, AtlasPlane]) -> "Template":
+        def digits(rows: Iterable[str]) -> np.ndarray:
+            return np.array(list("".join(rows)), float) / 9
+
+        points_mm = np.concatenate([points.reshape(-1, 3) for points, _ in planes])
+        mean = np.concatenate([digits(plane.mean) for _, plane in planes])
+        weight = np.concatenate([digits(plane.weight) for _, plane in planes])
+        return cls(points_mm[weight > 0], mean[weight > 0], weight[weight > 0] / weight.sum())
+
+    @cached_property
+    def pattern(self) -> np.ndarray:
+        return self.standardised(self.mean)[0]
+
+    def standardised(self, values: np.ndarray) -> tuple[np.ndarray, float]:
+        """The values with a weighted mean of 0 and variance of 1, and the deviation that they had."""
+        centred = values - self.weight @ values
+        deviation = max(float(np.sqrt(self.weight @ centred**2)), 0.01)
+        return centred / deviation, deviation
+
+    def judged(self, volume: Volume, head: Head) -> Head:
+        """`likeness` is the weighted correlation."""
+        values, _ = self.standardised(volume.at(head.points_mm(self.points_mm), order=0))
+        return replace(head, likeness=float(self.weight @ (values * self.pattern)))
+
+    def fitted(self, volume: Volume, head: Head, steps: int) -> Head:
+        """Damped Gauss-Newton steps in shift, turn and size. Gives the best pose that they pass."""
+        best, own = replace(head, likeness=-1.0), self.points_mm
+        for _ in range(steps):
+            points_mm = head.points_mm(own)
+            values, deviation = self.standardised(volume.at(points_mm))
+            if (likeness := float(self.weight @ (values * self.pattern))) > best.likeness:
+                best = replace(head, likeness=likeness)
+            slope = volume.slope_at(points_mm) @ head.axes / deviation
+            # For one millimetre, one degree and one per cent.
+            effects = np.column_stack([slope, np.cross(own, slope) * np.radians(1), (own * slope).sum(axis=1) / 100])
+            effects -= self.weight @ effects
+            weighted = effects.T * self.weight
+            change = np.linalg.solve(weighted @ effects + 2e-5 * np.eye(7), weighted @ (self.pattern - values))
+            change = np.clip(change, -12, 12)
+            size = min(max(head.size * (1 + change[6] / 100), _SIZES[0]), _SIZES[1])
+            head = Head(head.centre_mm + head.axes @ change[:3], head.axes @ rotation(change[3:6]), size)
+        return best
+
+
+def find_head(scan: Scan, atlas: HeadAtlas) -> tuple[Head, Head]:
+    """The best upright pose and the best turned one. What is no head gets them too, with a low `likeness`."""
+    template, volume = Template.of((SAGITTAL_MM, atlas.sagittal), (CORONAL_MM, atlas.coronal)), silhouette(scan)
+
+    def best_of(starts: Sequence[Head], tries: int, *always: Head) -> list[Head]:
+        ranked = sorted((template.judged(volume, start) for start in starts), key=_merit, reverse=True)
+        trials = [template.fitted(volume, start, 5) for start in (*always, *ranked[:tries])]
+        return [ranked[0], *trials, template.fitted(volume, max(trials, key=_merit), 6)]
+
+    top = centre_under(volume)
+    level, *tilted = (Head(top, rotation(np.array(degrees))) for degrees in product((0, -25, 25), repeat=3))
+    heads = best_of(tilted, 1, level)
+    heads += best_of([Head(_middle_under(volume, axes[:, 2]), axes) for axes in _quarter_turns()], 4)
+    upright = max((head for head in heads if head.tilt_deg <= UPRIGHT_WITHIN_DEG), key=_merit)
+    turned = max((head for head in heads if head.tilt_deg > UPRIGHT_WITHIN_DEG), key=lambda head: head.likeness)
+    return upright, turned
+
+
+def silhouette(scan: Scan) -> Volume:
+    """Tissue is 1 whatever its brightness, so that fat, contrast agent and coil shading matter little."""
+    coarse = scan.mr.shrunk(_CELL_MM)
+    brain = sum(np.square(offset) for offset in offsets_mm(coarse.grid, centre_under(coarse))) < 60**2
+    level = max(float(np.percentile(coarse.voxels[brain], 60)), 0.2) if np.any(brain) else 1.0
+    return Volume(ndimage.gaussian_filter(np.minimum(coarse.voxels / (0.85 * level), 1), 0.6), coarse.grid)
+
+
+def centre_under(volume: Volume) -> np.ndarray:
+    """Where the centre lies if the highest tissue is a vertex."""
+    return _middle_under(volume, np.array([0, 0, 1]))
+
+
+def rotation(degrees: np.ndarray) -> np.ndarray:
+    """About this vector, by its length."""
+    length = float(np.sqrt(degrees @ degrees))
+    x, y, z = degrees / (length or 1)
+    cross, angle = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]]), np.radians(length)
+    return np.eye(3) + np.sin(angle) * cross + (1 - np.cos(angle)) * cross @ cross
+
+
+def _merit(head: Head) -> float:
+    """A round skull fits almost as well when it is turned a little, so of two near equals the straighter wins."""
+    return head.likeness - 0.0004 * min(head.tilt_deg, UPRIGHT_WITHIN_DEG)
+
+
+def _middle_under(volume: Volume, up: np.ndarray) -> np.ndarray:
+    points_mm = volume.tissue_points_mm
+    if not len(points_mm):
+        return np.array(volume.grid.origin)
+    height_mm = points_mm @ up
+    top_mm = np.quantile(height_mm, 0.998)
+    cap = height_mm > top_mm - 70
+    return points_mm[cap].mean(axis=0) + up * (top_mm - _CENTRE_BELOW_VERTEX_MM - height_mm[cap].mean())
+
+
+def _quarter_turns() -> list[np.ndarray]:
+    """Every way in which a header can swap or reverse axes, but for a left-right mirror."""
+    every = (np.eye(3)[:, order] * signs for order in permutations(range(3)) for signs in product((1, -1), repeat=3))
+    return [axes for axes in every if np.linalg.det(axes) > 0 and np.trace(axes) < 3]

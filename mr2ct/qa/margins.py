@@ -1,0 +1,100 @@
+"""How far beyond the training patients each limit lies, and the limits that come from reasoning alone."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from mr2ct.qa.limits import Limit, MeasureName
+
+# With fewer patients the span itself is a guess, so nothing fails by it alone.
+ENOUGH_PATIENTS = 10
+
+_Bound = Callable[[float], float] | float | None
+
+
+@dataclass(frozen=True)
+class Margins:
+    """A bound is a fixed number, or a function of the lowest or highest value in the training patients."""
+
+    fail_below: _Bound = None
+    review_below: _Bound = None
+    review_above: _Bound = None
+    fail_above: _Bound = None
+
+    def limit(self, lowest: float, highest: float, source: str, patients: int) -> Limit:
+        def bound(rule: _Bound, seen: float, trusted: bool = True) -> float | None:
+            return (round(rule(seen), 2) if trusted else None) if callable(rule) else rule
+
+        return Limit(
+            fail_below=bound(self.fail_below, lowest, patients >= ENOUGH_PATIENTS),
+            review_below=bound(self.review_below, lowest),
+            review_above=bound(self.review_above, highest),
+            fail_above=bound(self.fail_above, highest, patients >= ENOUGH_PATIENTS),
+            source=f"{source}: from {lowest:.3g} to {highest:.3g}, with a margin",
+            patients=patients,
+        )
+
+
+def _reasoned(source: str, **bounds: float) -> Limit:
+    return Limit(**bounds, source=source, patients=0)
+
+
+_SOFT_TISSUE = Margins(-200, lambda low: low - 30, lambda high: high + 30, 200)
+_AIR = Margins(review_above=lambda high: 1.5 * high + 0.03, fail_above=0.7)
+
+HEAD_MARGINS: dict[MeasureName, Margins] = {
+    "head_likeness": Margins(0.62, lambda low: min(low + 0.03, 0.74)),
+    "head_size": Margins(None, lambda low: min(low - 0.04, 0.88), lambda high: max(high + 0.04, 1.12)),
+    "skull_share": Margins(0.4, lambda low: min(low, 0.6)),
+    # Dark fluid gives about -0.5 and bright fluid about 0.5. A model trained on one takes nothing like the other.
+    "fluid_brightness": Margins(
+        lambda low: min(low - 0.2, -0.2),
+        lambda low: min(low - 0.15, 0.0),
+        lambda high: max(high + 0.1, -0.1),
+        lambda high: max(high + 0.2, 0.2),
+    ),
+    "soft_tissue_peak_hu": _SOFT_TISSUE,
+    "bone_share": Margins(0.01, lambda low: 0.7 * low, lambda high: 1.5 * high, 0.6),
+    "air_share": _AIR,
+}
+OTHER_MARGINS: dict[MeasureName, Margins] = {
+    "coherence": Margins(0.15, lambda low: 0.8 * low, 0.96, 0.98),
+    "texture": Margins(2.0, lambda low: max(0.7 * low, 2.0), lambda high: 1.4 * high, lambda high: 2 * high),
+    "fat_to_muscle": Margins(lambda low: 0.75 * low, lambda low: 0.9 * low),
+    "skull_share": Margins(review_above=lambda high: max(high + 0.05, 0.5), fail_above=0.68),
+    "thickness_mm": Margins(
+        lambda low: 0.6 * low, lambda low: 0.8 * low, lambda high: 1.1 * high, lambda high: 1.4 * high
+    ),
+    "void_radius_mm": Margins(review_above=lambda high: max(1.2 * high, 12), fail_above=lambda high: max(2 * high, 30)),
+    "soft_tissue_peak_hu": _SOFT_TISSUE,
+    "bone_share": Margins(review_above=lambda high: 1.5 * high + 0.03, fail_above=0.6),
+    "air_share": _AIR,
+}
+
+_EVERY_SITE: dict[MeasureName, Limit] = {
+    "fat_water_shift_mm": _reasoned("The usual 2 mm tolerance on an MR's geometry", review_above=2),
+    "field_strength_t": _reasoned("Clinical scanners of 1.5 and 3 T", review_below=1.4, review_above=3.1),
+    "painted_void_radius_mm": _reasoned(
+        "No bone is a solid 30 mm across; fluid can be as dark as a void", review_above=15, fail_above=32
+    ),
+}
+HEAD_REASONED: dict[MeasureName, Limit] = _EVERY_SITE | {
+    "slice_spacing_mm": _reasoned("The skull's tables are about 2 mm thick", review_above=2, fail_above=5.1),
+    "coherence": _reasoned("Noise gives 0, and heads about 0.7", fail_below=0.15, review_below=0.3),
+    "head_tilt_deg": _reasoned("A wrong header turns a head by 90° or more", review_above=40, fail_above=55),
+    "upright_lead": _reasoned("A symmetric object gives 0, and heads about 0.1", review_below=0.02),
+    "cut_area_cm2": _reasoned("A cut through the scalp bares about 25 cm²", review_above=12, fail_above=25),
+    "void_radius_mm": _reasoned(
+        "Skull, sinus and ventricles hold dark spheres of about 10 mm radius; a cavity of fluid may be far larger",
+        review_above=12.5,
+        fail_above=32,
+    ),
+    "open_void_radius_mm": _reasoned("A sound scalp has no gap in its signal", review_above=7.5, fail_above=20),
+    "local_spread_hu": _reasoned("Over 20 mm, 250 HU is about 3 mm of water", review_above=250),
+}
+OTHER_REASONED: dict[MeasureName, Limit] = _EVERY_SITE | {
+    "slice_spacing_mm": _reasoned(
+        "Long bones and the trunk change slowly along the body", review_above=5.1, fail_above=10.1
+    ),
+    "cut_width_mm": _reasoned("A flat cut 30 mm wide is about 1.5 mm deep in a thigh", fail_above=30),
+    "local_spread_hu": _reasoned("Over 20 mm, 250 HU is about 3 mm of water", review_above=250),
+}
