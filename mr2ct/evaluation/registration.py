@@ -5,15 +5,16 @@ patient lies roughly the same way round in both.
 """
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import SimpleITK as sitk
 
 from mr2ct.errors import InputError
 
-SEARCH_SPACING_MM = 6.0
-SEARCH_STEP_MM = 18.0
-SEARCH_STARTS = 4
+SEARCH_VOXELS = 15_000
+SEARCH_STEP_VOXELS = 3
+SEARCH_STARTS = 6
 FINE_SPACING_MM = 2.0
 CONTROL_SPACING_MM = 50.0
 MAX_CONTROL_CELLS = 8
@@ -46,13 +47,20 @@ class Registration:
 def register(fixed: sitk.Image, moving: sitk.Image, *, deformable: bool = False) -> Registration:
     """Aligns `moving` to `fixed` rigidly and then, if asked, with a smooth B-spline."""
     fine = _reduce(fixed, FINE_SPACING_MM), _reduce(moving, FINE_SPACING_MM)
-    coarse = _reduce(fine[0], SEARCH_SPACING_MM), _reduce(fine[1], SEARCH_SPACING_MM)
-    starts = sorted((_score(*coarse, start) for start in _starts(*coarse)), key=_merit, reverse=True)
+    search_mm = (min(_extent_mm(fixed).prod(), _extent_mm(moving).prod()) / SEARCH_VOXELS) ** (1 / 3)
+    coarse = _reduce(fine[0], search_mm), _reduce(fine[1], search_mm)
+    tried = (_score(*coarse, start) for start in _starts(*coarse, SEARCH_STEP_VOXELS * search_mm))
+    starts = sorted(tried, key=_merit, reverse=True)
     found = max((_refine_rigidly(*coarse, start.transform) for start in starts[:SEARCH_STARTS]), key=_merit)
     rigid = _refine_rigidly(*fine, found.transform)
     if rigid.similarity == 0:
         raise InputError("The two scans could not be registered: no position makes them overlap.")
     return max(rigid, _deform(*fine, rigid.transform), key=_merit) if deformable else rigid
+
+
+def as_they_lie(fixed: sitk.Image, moving: sitk.Image) -> Registration:
+    """The same measures for scans that are aligned already."""
+    return _score(_reduce(fixed, FINE_SPACING_MM), _reduce(moving, FINE_SPACING_MM), sitk.Transform())
 
 
 def _reduce(image: sitk.Image, spacing_mm: float) -> sitk.Image:
@@ -85,14 +93,13 @@ def _extent_mm(image: sitk.Image) -> np.ndarray:
     return np.multiply(image.GetSize(), image.GetSpacing())
 
 
-def _starts(fixed: sitk.Image, moving: sitk.Image) -> list[sitk.Transform]:
-    """No shift, box on box, and body on body at each height, since one scan is often much longer."""
+def _starts(fixed: sitk.Image, moving: sitk.Image, step_mm: float) -> list[sitk.Transform]:
+    """No shift, box on box, and a lattice about body on body that spans the longer scan's height."""
     length_mm = max((np.abs(np.reshape(each.GetDirection(), (3, 3))) @ _extent_mm(each))[2] for each in (fixed, moving))
-    steps = int(length_mm / 2 / SEARCH_STEP_MM)
+    heights = min(int(length_mm / 2 / step_mm), 40)
     centre = _body_centre(fixed)
-    body_on_body = _body_centre(moving) - centre
-    shifts = [np.zeros(3), _box_centre(moving) - _box_centre(fixed)]
-    shifts += [body_on_body + np.array([0, 0, step * SEARCH_STEP_MM]) for step in range(-steps, steps + 1)]
+    lattice = step_mm * np.array(list(product(range(-2, 3), range(-2, 3), range(-heights, heights + 1))))
+    shifts = [np.zeros(3), _box_centre(moving) - _box_centre(fixed), *(_body_centre(moving) - centre + lattice)]
     return [sitk.Euler3DTransform(centre.tolist(), 0, 0, 0, shift.tolist()) for shift in shifts]
 
 
@@ -102,10 +109,15 @@ def _score(fixed: sitk.Image, moving: sitk.Image, transform: sitk.Transform) -> 
     overlap = both.sum() * np.prod(fixed.GetSpacing()) / min(_extent_mm(fixed).prod(), _extent_mm(moving).prod())
     if overlap < 0.1:
         return Registration(transform, 0.0, float(overlap))
-    joint = np.histogram2d(sitk.GetArrayViewFromImage(fixed)[both], moved[both], BINS)[0] / both.sum()
+    cells = _bins(sitk.GetArrayViewFromImage(fixed)[both]) * BINS + _bins(moved[both])
+    joint = np.bincount(cells, minlength=BINS**2).reshape(BINS, BINS) / len(cells)
     apart = _entropy(joint.sum(axis=0)) + _entropy(joint.sum(axis=1))
     similarity = 2 * (1 - _entropy(joint) / apart) if apart else 0.0
     return Registration(transform, similarity, min(float(overlap), 1.0))
+
+
+def _bins(values: np.ndarray) -> np.ndarray:
+    return ((values - values.min()) * ((BINS - 0.01) / (np.ptp(values) or 1))).astype(int)
 
 
 def _entropy(probabilities: np.ndarray) -> float:
@@ -123,7 +135,9 @@ def _method(fixed: sitk.Image) -> sitk.ImageRegistrationMethod:
     method.SetMetricAsMattesMutualInformation(BINS)
     method.SetMetricSamplingStrategy(method.RANDOM)
     method.SetMetricSamplingPercentage(min(1.0, SAMPLES / fixed.GetNumberOfPixels()), SEED)
+    # Smoothed gradients disagree with the metric, and the line search then stops at once.
     method.SetMetricUseFixedImageGradientFilter(False)
+    method.SetMetricUseMovingImageGradientFilter(False)
     method.SetInterpolator(sitk.sitkLinear)
     # With more, sums are added in an order that changes from run to run.
     method.SetNumberOfWorkUnits(1)
@@ -147,7 +161,7 @@ def _refine_rigidly(fixed: sitk.Image, moving: sitk.Image, start: sitk.Transform
 
 
 def _deform(fixed: sitk.Image, moving: sitk.Image, rigid: sitk.Transform) -> Registration:
-    cells = np.clip(np.round(_extent_mm(fixed) / CONTROL_SPACING_MM), 1, MAX_CONTROL_CELLS)
+    cells = np.clip(np.round(_extent_mm(fixed) / CONTROL_SPACING_MM), 2, MAX_CONTROL_CELLS)
     spline = sitk.BSplineTransformInitializer(fixed, cells.astype(int).tolist())
     bound_mm = MAX_SHIFT_PER_CONTROL_SPACING * min(CONTROL_SPACING_MM, float((_extent_mm(fixed) / cells).min()))
     method = _method(fixed)

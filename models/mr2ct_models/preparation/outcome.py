@@ -1,0 +1,38 @@
+"""What became of each patient, and when a registration counts as poor."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+MIN_OUTLINE_DICE = 0.93
+MIN_SIMILARITY = 0.15
+MIN_SHARE_OF_USUAL_SIMILARITY = 0.7
+MIN_OVERLAP = 0.3
+
+
+@dataclass(frozen=True)
+class Agreement:
+    outline_dice: float
+    similarity: float
+    overlap: float
+
+    def doubts(self, usual_similarity: float) -> list[str]:
+        """`usual_similarity` is the cohort's median, since what a good pair reaches depends on site and sequence."""
+        least_similarity = max(MIN_SIMILARITY, MIN_SHARE_OF_USUAL_SIMILARITY * usual_similarity)
+        measures = (
+            ("The outlines differ: Dice", self.outline_dice, MIN_OUTLINE_DICE),
+            ("The insides differ: similarity", self.similarity, least_similarity),
+            ("The scans cover different regions: overlap", self.overlap, MIN_OVERLAP),
+        )
+        return [f"{what} {value:.3f} is under {limit:.2f}." for what, value, limit in measures if value < limit]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`agreement` is None for a patient with one scan. `person` is the DICOM Patient ID, and is never written."""
+
+    patient: str
+    placed: Literal["train", "val", "flagged", "refused"]
+    note: str = ""
+    person: str = field(default="", repr=False)
+    agreement: Agreement | None = None
+    overlay: bytes | None = field(default=None, repr=False)

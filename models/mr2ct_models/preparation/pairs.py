@@ -1,0 +1,93 @@
+"""Makes one patient's training pair, and measures how well its two scans agree."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import SimpleITK as sitk
+
+from mr2ct.errors import InputError
+from mr2ct.evaluation.metrics import dice
+from mr2ct.evaluation.registration import as_they_lie, register
+from mr2ct.geometry import AIR_HU, Grid
+from mr2ct.series import Series
+from mr2ct.synthesis.preprocess import correct_bias, to_model_grid
+from mr2ct_models.preparation.cases import ACQUIRED_MR
+from mr2ct_models.preparation.contact_sheet import draw_overlay
+from mr2ct_models.preparation.masks import check_hounsfield, ct_body, mr_body, pair_mask
+from mr2ct_models.preparation.outcome import Agreement, Outcome
+from mr2ct_models.preparation.sources import Patient
+
+FINEST_SPACING_MM = 1.0
+
+
+@dataclass(frozen=True)
+class Options:
+    registration: Literal["none", "rigid", "deformable"] = "deformable"
+    mr_series: str | None = None
+    ct_series: str | None = None
+    validation_share: float = 0.2
+    seed: int = 0
+
+
+def prepare_patient(patient: Patient, folder: Path, options: Options) -> Outcome:
+    """The CT is moved to the MR, because a served model is given the MR as it was acquired."""
+    mr, ct = patient.read("mr", options.mr_series), patient.read("ct", options.ct_series)
+    identifiers = {_patient_id(scan) for scan in (mr, ct)} - {""}
+    if len(identifiers) > 1:
+        raise InputError("The MR and the CT have different Patient IDs. If they are one person's, correct the ID.")
+    if ct:
+        check_hounsfield(ct.image)
+    agreement = overlay = None
+    if mr and ct:
+        images, agreement = _pair(mr.image, ct.image, patient.read("mask"), options)
+        overlay = draw_overlay(images["mr"], images["ct"], images["mask"])
+    elif mr or ct:
+        images = {name: scan.image for name, scan in (("mr", mr), ("ct", ct)) if scan}
+    else:
+        raise InputError("It holds neither an MR nor a CT.")
+    folder.mkdir(parents=True)
+    for name, image in images.items():
+        sitk.WriteImage(image, folder / f"{name}.nii.gz", useCompression=True, compressionLevel=1)
+    note = "" if agreement else f"It has no {'CT' if mr else 'MR'}, so only recipes for unpaired scans use it."
+    return Outcome(patient.name, "train", note, min(identifiers, default=""), agreement, overlay)
+
+
+def _pair(
+    acquired: sitk.Image, ct: sitk.Image, given_mask: Series | None, options: Options
+) -> tuple[dict[str, sitk.Image], Agreement]:
+    spacing_mm = np.maximum(np.minimum(_lps_spacing_mm(acquired), _lps_spacing_mm(ct)), FINEST_SPACING_MM).tolist()
+    mr = correct_bias(to_model_grid(acquired, spacing_mm))
+    grid, ct = Grid.of(mr), sitk.Clamp(ct, sitk.sitkFloat32, -1024, 32767)
+    if options.registration == "none":
+        registration = as_they_lie(mr, ct)
+    else:
+        registration = register(mr, ct, deformable=options.registration == "deformable")
+    moved = registration.resample(ct, mr, outside=np.nan)
+    hu = sitk.GetArrayFromImage(moved)
+    in_view = sitk.GetArrayFromImage(grid.resample(acquired * 0 + 1)) > 0
+    covered = np.isfinite(hu) & in_view
+    if given_mask:
+        mask = covered & (sitk.GetArrayFromImage(grid.resample(given_mask.image, 0, sitk.sitkNearestNeighbor)) > 0)
+    else:
+        mask = covered & pair_mask(mr, moved)
+    if not mask.any():
+        raise InputError("The body in the MR, the body in the CT and the mask, if there is one, do not overlap.")
+    # A given mask also tells where a scan was padded or defaced.
+    judged = mask if given_mask else covered
+    agreement = Agreement(
+        outline_dice=dice(mr_body(mr) & judged, ct_body(moved) & judged) or 0.0,
+        similarity=registration.similarity,
+        overlap=registration.overlap,
+    )
+    rounded = np.nan_to_num(hu, nan=AIR_HU).round().astype(np.int16)
+    return {ACQUIRED_MR: acquired, "mr": mr, "ct": grid.image(rounded), "mask": grid.image(mask)}, agreement
+
+
+def _lps_spacing_mm(image: sitk.Image) -> np.ndarray:
+    return np.take(image.GetSpacing(), np.abs(Grid.of(image).axes).argmax(axis=1))
+
+
+def _patient_id(scan: Series | None) -> str:
+    return str(scan.header.get("PatientID") or "").strip() if scan and scan.header else ""

@@ -1,0 +1,10 @@
+"""Everything that needs PyTorch: networks, losses, the training loop and export."""
+
+from importlib.util import find_spec
+
+from mr2ct.errors import UsageError
+
+
+def require_training_extra() -> None:
+    if missing := [name for name in ("torch", "onnx", "safetensors", "matplotlib") if not find_spec(name)]:
+        raise UsageError(f"This command needs {', '.join(missing)}. Install mr2ct with its extra: mr2ct[train].")

@@ -1,0 +1,57 @@
+"""Loss terms. Each takes a weight per voxel, so that only voxels with a true value count."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from mr2ct_models.training.networks import full_precision
+
+HISTOGRAM_RANGE = (-1.1, 2.1)
+HISTOGRAM_BINS = 48
+_TINY = 1e-8
+
+
+def _weighted_mean(values: Tensor, weight: Tensor) -> Tensor:
+    return (values * weight).sum() / weight.sum().clamp(min=_TINY)
+
+
+def p_distance(made: Tensor, real: Tensor, weight: Tensor, p: float) -> Tensor:
+    """The mean of |made − real| to the power p: the mean absolute error at 1, method A's distance at 1.5."""
+    return _weighted_mean((made - real).abs().pow(p), weight)
+
+
+def gradient_difference(made: Tensor, real: Tensor, weight: Tensor) -> Tensor:
+    """Summed over the axes, the mean squared difference between the absolute forward differences."""
+    total = made.new_zeros(())
+    for axis in range(2, made.ndim):
+        steps = made.shape[axis] - 1
+        both_ends = torch.minimum(weight.narrow(axis, 0, steps), weight.narrow(axis, 1, steps))
+        total = total + _weighted_mean((made.diff(dim=axis).abs() - real.diff(dim=axis).abs()).square(), both_ends)
+    return total
+
+
+def mutual_information(made: Tensor, real: Tensor, weight: Tensor) -> Tensor:
+    """In nats, averaged over the batch, from a joint histogram that spreads each voxel over the nearest bins."""
+    with full_precision(made):
+        joint = (_soft_bins(made) * weight.flatten(1)[..., None]).transpose(1, 2) @ _soft_bins(real)
+    joint = joint / joint.sum((1, 2), keepdim=True).clamp(min=_TINY)
+    independent = joint.sum(1, keepdim=True) * joint.sum(2, keepdim=True)
+    return (joint * ((joint + _TINY).log() - (independent + _TINY).log())).sum((1, 2)).mean()
+
+
+def _soft_bins(image: Tensor) -> Tensor:
+    """(batch, voxels, bins): a Gaussian of half a bin about each value, summing to 1."""
+    low, high = HISTOGRAM_RANGE
+    position = (image.flatten(1) - low) * ((HISTOGRAM_BINS - 1) / (high - low))
+    distance = position[..., None] - torch.arange(HISTOGRAM_BINS, device=image.device)
+    return torch.softmax(-2 * distance.square(), dim=-1)
+
+
+def absolute_verdict(scores: Tensor, real: bool) -> Tensor:
+    """Method A's adversarial term: the mean absolute distance of the scores from 1 (real) or 0 (made)."""
+    return (scores - float(real)).abs().mean()
+
+
+def cross_entropy_verdict(logits: Tensor, real: bool) -> Tensor:
+    """Method B's adversarial term: binary cross-entropy of the scores' sigmoid."""
+    return functional.binary_cross_entropy_with_logits(logits, torch.full_like(logits, float(real)))

@@ -1,0 +1,164 @@
+"""What a recipe may say. Reading one is in `recipe_files`."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from mr2ct.synthesis.manifest import Description
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Decay = Annotated[float, Field(ge=0, lt=1)]
+Side = Annotated[int, Field(ge=1, le=1024)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Data(_Table):
+    """`mr` and `ct` are patterns for more unpaired scans, relative to the folder."""
+
+    folder: Path | None = None
+    mr: tuple[str, ...] = ()
+    ct: tuple[str, ...] = ()
+    pairing: Literal["registered", "unpaired", "simulated"] = "registered"
+
+
+class Generator(_Table):
+    """The 3D kinds take one width, k. The 2D kinds take one for each level."""
+
+    kind: Literal["dense", "fcn", "residual-unet", "unet"]
+    widths: tuple[Side, ...] = Field(min_length=1, max_length=8)
+    blocks: int = Field(9, ge=1, le=64)
+    start_from: str | None = None
+
+    @property
+    def dimensions(self) -> Literal[2, 3]:
+        return 3 if self.kind in ("dense", "fcn") else 2
+
+    @property
+    def size_multiple(self) -> int:
+        return 4 if self.dimensions == 3 else 2 ** (len(self.widths) - 1)
+
+    @model_validator(mode="after")
+    def _one_width_in_3d(self) -> Self:
+        if self.dimensions == 3 and len(self.widths) != 1:
+            raise ValueError(f"the {self.kind} generator takes a single width")
+        return self
+
+
+class Augmentation(_Table):
+    """The largest of each random change. Scale, gamma, gain and bias field are logarithms; blur is a probability."""
+
+    flip: bool = False
+    rotation_degrees: NonNegativeFloat = 0
+    scale: Share = 0
+    elastic_voxels: NonNegativeFloat = 0
+    gamma: Share = 0
+    bumps: Share = 0
+    gain: Share = 0
+    bias_field: Share = 0
+    blur: Share = 0
+    noise: Share = 0
+
+
+class Loss(_Table):
+    """Weights of the terms. `cycle` scales the distance and gradient terms of an image cycled back to itself."""
+
+    distance: NonNegativeFloat = 1
+    p: float = Field(1, ge=1, le=4)
+    gradient: NonNegativeFloat = 0
+    mutual_information: NonNegativeFloat = 0
+    adversarial: NonNegativeFloat = 0
+    cycle: NonNegativeFloat = 0
+    bone: PositiveFloat = 1
+
+    @model_validator(mode="after")
+    def _anchors_the_scale(self) -> Self:
+        if not self.distance:
+            raise ValueError("distance must be above 0, since no other term fixes the HU scale")
+        return self
+
+
+class Stage(_Table):
+    """`batch` counts the paired patches of one process, and `unpaired_batch` those that each direction adds."""
+
+    steps: PositiveInt
+    batch: int = Field(ge=0, le=4096)
+    unpaired_batch: int = Field(0, ge=0, le=4096)
+    back_translated_batch: int = Field(0, ge=0, le=4096)
+    patch: tuple[Side, ...]
+    bone_share: Share = 0
+    both_directions: bool = False
+    learning_rate: PositiveFloat
+    discriminator_learning_rate: PositiveFloat = 2e-4
+    schedule: Literal["constant", "linear"] = "constant"
+    warmup_steps: int = Field(0, ge=0)
+    beta1: Decay = 0.9
+    weight_decay: NonNegativeFloat = 0
+    average: Decay = 0
+    loss: Loss = Loss()
+
+    def rate_factor(self, step: int) -> float:
+        falling = 1 - step / self.steps if self.schedule == "linear" else 1.0
+        return falling * min(1.0, (step + 1) / (self.warmup_steps + 1))
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.loss.cycle and not self.both_directions:
+            raise ValueError("a cycle term needs both_directions = true")
+        if self.unpaired_batch and not (self.loss.cycle and self.loss.adversarial):
+            raise ValueError("unpaired patches teach nothing without a cycle term and an adversarial term")
+        if not self.batch + self.unpaired_batch:
+            raise ValueError("batch and unpaired_batch are both 0")
+        return self
+
+
+class Recipe(_Table):
+    model: Description
+    data: Data = Data()
+    generator: Generator
+    discriminator: Literal["patch", "classifier"] = "patch"
+    augmentation: Augmentation = Augmentation()
+    stages: dict[str, Stage] = Field(min_length=1)
+    seed: int = Field(0, ge=0)
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+    compile: bool = False
+
+    @property
+    def steps(self) -> int:
+        return sum(stage.steps for stage in self.stages.values())
+
+    def using(self, folder: Path | None, start_from: str | None = None) -> Self:
+        data = self.data.model_copy(update={"folder": folder.resolve()} if folder else {})
+        generator = self.generator.model_copy(update={} if start_from is None else {"start_from": start_from})
+        return self.model_copy(update={"data": data, "generator": generator})
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        generator, reverse_trained = self.generator, False
+        if self.model.accuracy:
+            raise ValueError("model.accuracy is measured by `mr2ct export`, and cannot be stated")
+        if self.model.network.dimensions != generator.dimensions:
+            raise ValueError(f"the {generator.kind} generator needs model.network.dimensions = {generator.dimensions}")
+        if not self.model.preprocessing.normalisation:
+            raise ValueError("model.preprocessing.normalisation is missing")
+        if self.discriminator == "classifier":
+            if generator.dimensions != 2 or len({stage.patch for stage in self.stages.values()}) > 1:
+                raise ValueError("the classifier discriminator needs a 2D generator and one patch size")
+            if any(stage.loss.adversarial and stage.batch < 2 for stage in self.stages.values()):
+                raise ValueError("the classifier discriminator needs a batch of 2 or more, for its batch norm")
+        for name, stage in self.stages.items():
+            multiple = generator.size_multiple
+            if len(stage.patch) != generator.dimensions or any(n % multiple or n == multiple for n in stage.patch[-2:]):
+                raise ValueError(
+                    f"stage {name}: patch needs {generator.dimensions} sizes, the last two of them multiples of "
+                    f"{multiple} from {2 * multiple} up"
+                )
+            if self.data.pairing == "unpaired" and stage.batch:
+                raise ValueError(f"stage {name}: unpaired data needs batch = 0 and an unpaired_batch")
+            if stage.back_translated_batch and not reverse_trained:
+                raise ValueError(f"stage {name}: back-translation needs an earlier stage with both_directions = true")
+            reverse_trained |= stage.both_directions
+        return self

@@ -1,0 +1,49 @@
+"""Fat-suppressed T1 of the abdomen, drawn afresh for each patch from a CT's tissue maps.
+
+The ranges are meant to be wider than scanners are, from deep fat suppression to fat almost as bright as muscle,
+so that a network must read shapes and not grey levels alone. Signal is relative to unenhanced liver.
+"""
+
+import torch
+from torch import Tensor
+
+from mr2ct_models.training.augmentation import with_rician_noise
+from mr2ct_models.training.noise import blur, chance, smooth_field, uniform
+
+
+def simulate_fat_suppressed_t1(maps: Tensor) -> Tensor:
+    """`maps` has the channels of `preparation.tissues.Tissues`, in their order."""
+    fat, muscle, organ, marrow, canal, uptake, depth_mm = maps.split(1, dim=1)
+
+    def between(low: float, high: float) -> Tensor:
+        return uniform(fat, low, high)
+
+    def mottled(cell: float, spread: float) -> Tensor:
+        return (between(0, spread) * smooth_field(fat, cell)).exp()
+
+    def spots(cell: float, above: float) -> Tensor:
+        return ((blur(smooth_field(fat, cell)) - above) * 3).clamp(0, 1)
+
+    muscle_level = between(0.42, 0.85)
+    organ_level = (1 + between(0.0, 0.55) * uptake) * mottled(12, 0.15) * mottled(2.5, 0.08)
+    vessels, cysts = spots(2, 1.5), spots(9, 1.9)
+    organ_level = organ_level * (1 + between(0, 0.7) * vessels) * (1 - between(0, 0.8) * cysts)
+    skin = (depth_mm / 2).clamp(0, 1) * (2 - depth_mm / 2.5).clamp(0, 1) * between(0, 1)
+    fluid = (canal * 4).clamp(0, 1) * (1 - chance(fat, 0.7) * (canal * 6 - 3).clamp(0, 1)) * between(0.3, 0.85)
+    water = (muscle * muscle_level * mottled(5, 0.1) + organ * organ_level) * (1 - fluid)
+    water = water + marrow * muscle_level * between(0.45, 1.0) * mottled(3, 0.12)
+    water = water + fat * (skin * muscle_level + between(0, 0.5) * spots(1.5, 1.3))
+
+    fat_level = muscle_level * between(0.15, 0.95) * mottled(20, 0.2) * mottled(2, 0.1)
+    unsuppressed = chance(fat, 0.3) * (smooth_field(fat, 32) - 0.2).clamp(0, 1) * (depth_mm / -30).exp()
+    lipid = fat * (1 - skin) * (fat_level + 2.5 * unsuppressed)
+    # With an opposed-phase echo, water and fat in one voxel cancel, which draws a dark line round each organ.
+    mr = water + lipid - between(0, 1.6) * chance(fat, 0.6) * torch.minimum(water, lipid)
+    # Lung loses more signal than its density accounts for.
+    mr = mr * (2 * (fat + muscle + organ + marrow)).clamp(1e-3, 1) ** between(0, 0.8)
+
+    near_coil = (depth_mm / -between(15, 45)).exp() * (smooth_field(fat, 48) * 0.5 + 0.5).clamp(min=0)
+    mr = mr * (1 + between(0, 1).square() * 1.8 * near_coil) * mottled(40, 0.3) * between(-0.75, 0.05).exp()
+    mr = torch.lerp(mr, blur(mr), between(-0.7, 0.9)).clamp(min=0)
+    ghost = mr.roll(mr.shape[-2] // 3, -2) * between(0, 0.06) * smooth_field(fat, 4).abs()
+    return with_rician_noise(mr + ghost * chance(fat, 0.5), between(0, 0.18).square() + 0.002)

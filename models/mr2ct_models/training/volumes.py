@@ -1,0 +1,131 @@
+"""Scans as training holds them: on the model's grid, after the preprocessing that serving uses."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from mr2ct.errors import InputError
+from mr2ct.geometry import AIR_HU, Grid
+from mr2ct.series import read_series
+from mr2ct.synthesis.body import SKIN_HU, fill_holes, search_region
+from mr2ct.synthesis.manifest import VIEWS, Description
+from mr2ct.synthesis.preprocess import preprocess, to_model_grid
+from mr2ct_models.preparation.cases import Case
+from mr2ct_models.preparation.masks import check_hounsfield, pair_mask
+from mr2ct_models.preparation.tissues import separate_tissues
+from mr2ct_models.training.networks import AIR, HU_PER_UNIT
+
+AIR_WEIGHT = 0.1
+DARK_MR = 0.1
+TISSUE_GRID_MM = (2.0, 2.0, 3.0)
+
+
+@dataclass(frozen=True)
+class Volume:
+    """`channels` is (channel, z, y, x) in float16: the CT with air at 0, the loss's weight, then the MR or tissue maps.
+
+    The weight is 1 in the body, small in the air around it, and 0 where the truth is unknown.
+    """
+
+    patient: str
+    channels: np.ndarray
+    view_axes: tuple[int, ...]
+
+    @property
+    def ct(self) -> np.ndarray:
+        return self.channels[0].astype(np.float32) + AIR
+
+    @property
+    def weight(self) -> np.ndarray:
+        return self.channels[1]
+
+    @property
+    def mr(self) -> np.ndarray:
+        return self.channels[2].astype(np.float32)
+
+
+def read_scan(path: Path, modality: str) -> sitk.Image:
+    try:
+        image = read_series(path, modality=modality).image
+        if modality == "CT":
+            check_hounsfield(image)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return image
+
+
+def reference_on(grid: Grid, case: Case, mr: sitk.Image) -> tuple[np.ndarray, np.ndarray]:
+    """A pair's HU on a grid, and the mask in which they count."""
+    assert case.ct
+    ct = grid.resample(read_scan(case.ct, "CT"), outside=np.nan)
+    hu = sitk.GetArrayFromImage(ct)
+    if case.mask:
+        mask = sitk.GetArrayFromImage(grid.resample(read_scan(case.mask, "MR"), 0, sitk.sitkNearestNeighbor)) > 0
+        mask &= np.isfinite(hu)
+    else:
+        mask = pair_mask(grid.resample(mr), ct)
+    if not mask.any():
+        raise InputError(f"The MR, CT and mask in {case.ct.parent} do not overlap. Run `mr2ct prepare` first.")
+    return np.nan_to_num(hu, nan=AIR_HU), mask
+
+
+def load_pair(case: Case, model: Description) -> Volume:
+    mr = _preprocessed(case, model)
+    hu, mask = reference_on(Grid.of(mr), case, mr)
+    signal = sitk.GetArrayFromImage(mr)
+    air = ~mask & (signal < DARK_MR * _normalised_level(model))
+    return _volume(case, model, np.where(air, AIR_HU, hu), mask + AIR_WEIGHT * air, signal)
+
+
+def load_mr(case: Case, model: Description) -> Volume:
+    mr = _preprocessed(case, model)
+    signal = sitk.GetArrayFromImage(mr)
+    weight = np.where(search_region(signal, mr.GetSpacing()), 1, AIR_WEIGHT)
+    return _volume(case, model, np.full_like(signal, AIR_HU), weight, signal)
+
+
+def load_ct(case: Case, model: Description) -> Volume:
+    assert case.ct
+    hu = sitk.GetArrayFromImage(_ct_on_grid(read_scan(case.ct, "CT"), model.preprocessing.spacing_mm))
+    return _volume(case, model, hu, np.where(fill_holes(hu > SKIN_HU), 1, AIR_WEIGHT), np.zeros_like(hu))
+
+
+def load_tissues(case: Case, model: Description) -> Volume:
+    assert case.ct
+    ct = _ct_on_grid(read_scan(case.ct, "CT"), TISSUE_GRID_MM)
+    tissues, unenhanced = separate_tissues(sitk.GetArrayFromImage(ct), TISSUE_GRID_MM[0])
+    density, *maps = (
+        sitk.GetArrayFromImage(to_model_grid(Grid.of(ct).image(each), model.preprocessing.spacing_mm))
+        for each in (unenhanced - AIR_HU, *tissues)
+    )
+    hu = density + AIR_HU
+    # Here the air around the body is as well known as the body is.
+    return _volume(case, model, hu, np.where(fill_holes(hu > SKIN_HU), 1, 5 * AIR_WEIGHT), *maps)
+
+
+def _normalised_level(model: Description) -> float:
+    assert model.preprocessing.normalisation
+    return model.preprocessing.normalisation.target
+
+
+def _preprocessed(case: Case, model: Description) -> sitk.Image:
+    assert case.mr
+    mr = read_scan(case.mr, "MR")
+    try:
+        return preprocess(mr, model.preprocessing)
+    except InputError as error:
+        raise InputError(f"{case.mr}: {error}") from None
+
+
+def _ct_on_grid(ct: sitk.Image, spacing_mm: tuple[float, ...]) -> sitk.Image:
+    return to_model_grid(ct - AIR_HU, spacing_mm) + AIR_HU
+
+
+def _volume(case: Case, model: Description, hu: np.ndarray, weight: np.ndarray, *sources: np.ndarray) -> Volume:
+    axes = tuple(VIEWS.index(view) for view in model.network.views)
+    if 1 in hu.shape:
+        axes = tuple(axis for axis in axes if hu.shape[axis] == 1)
+    ct = np.clip(hu, *model.network.hu_range) / HU_PER_UNIT - AIR
+    return Volume(case.patient, np.stack([ct, weight, *sources], dtype=np.float16, casting="unsafe"), axes)

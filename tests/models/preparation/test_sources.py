@@ -1,0 +1,42 @@
+import pytest
+
+from mr2ct.errors import InputError
+from mr2ct_models.preparation.sources import find_patients
+
+
+def found(tmp_path, *paths):
+    for path in paths:
+        (tmp_path / "in" / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "in" / path).touch()
+    return {patient.name: sorted(patient.named) for patient in find_patients(tmp_path / "in")}
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "{patient}/{role}.nii.gz",
+        "{patient}/{ROLE}/1.dcm",
+        "{patient}/{patient}_{role}.mha",
+        "{patient}-{role}.zip",
+        "{patient} {ROLE}/1.dcm",
+        "{role}/{patient}.nii",
+        "{ROLE}/{patient}/1.dcm",
+    ],
+)
+def test_usual_layouts(layout, tmp_path):
+    paths = [layout.format(patient=p, role=r, ROLE=r.upper()) for p in ("P_1", "P_2") for r in ("mr", "ct")]
+    assert found(tmp_path, *paths, "notes.txt", "__MACOSX/x", "._P_1-mr.zip") == dict.fromkeys(
+        ("P_1", "P_2"), ["ct", "mr"]
+    )
+
+
+def test_the_folder_may_be_one_patient(tmp_path):
+    assert found(tmp_path, "MRI/1.dcm", "MRI/2.dcm", "ct/1.dcm", "ct/2.dcm", "ct_on_mr.nii") == {"in": ["ct", "mr"]}
+
+
+def test_doubt_is_refused(tmp_path):
+    with pytest.raises(InputError, match="twice: a"):
+        found(tmp_path, "A/mr.nii", "A-ct.zip")
+    (tmp_path / "in/A-ct.zip").rename(tmp_path / "in/A/mr.nii.gz")
+    with pytest.raises(InputError, match="2 files or folders named as the mr"):
+        find_patients(tmp_path / "in")[0].read("mr")
