@@ -327,6 +327,16 @@ paths:
             pattern: ^[ -~]*$
           - type: 'null'
           title: Series Uid
+      - name: study_uid
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 128
+            pattern: ^[ -~]*$
+          - type: 'null'
+          title: Study Uid
       - name: state
         in: query
         required: false
@@ -2101,6 +2111,1333 @@ paths:
                 - detail
                 title: Problem
                 type: object
+  /dicom-web/{name}/studies:
+    post:
+      tags:
+      - DICOMweb
+      summary: Store Instances
+      description: STOW-RS. A series may come in several requests, so it becomes a job once it has been quiet for a while.
+      operationId: store_instances
+      security:
+      - key: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 100
+          description: A model, or a route's AE title
+          examples:
+          - brain-t1
+          title: Name
+        description: A model, or a route's AE title
+      - name: complete
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: Each series is whole, so its job is made now and named in `Location` and `Link`
+          default: false
+          title: Complete
+        description: Each series is whole, so its job is made now and named in `Location` and `Link`
+      responses:
+        '200':
+          description: Every instance is on disk
+          content:
+            application/dicom+json: {}
+        '401':
+          description: The key is missing or wrong
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '403':
+          description: The key's role does not allow this
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '404':
+          description: No such job or batch
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '422':
+          description: A parameter or the input is refused
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '503':
+          description: 'A part of the service is away: try again'
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '202':
+          description: Some instances were refused
+          content:
+            application/dicom+json: {}
+        '409':
+          description: Every instance was refused
+          content:
+            application/dicom+json: {}
+        '400':
+          description: The request cannot be parsed
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '408':
+          description: The upload stalled
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '413':
+          description: Past a limit of size
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '415':
+          description: The body is of another media type
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '429':
+          description: 'The queue is full or the key submits too fast: see Retry-After'
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '507':
+          description: The server's storage is full
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+      requestBody:
+        content:
+          multipart/related:
+            schema:
+              type: string
+              format: binary
+  /dicom-web/{name}/studies/{study}:
+    post:
+      tags:
+      - DICOMweb
+      summary: Store Study Instances
+      description: STOW-RS, refusing instances of any other study.
+      operationId: store_study_instances
+      security:
+      - key: []
+      parameters:
+      - name: study
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 64
+          pattern: ^[0-9.]+$
+          title: Study
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 100
+          description: A model, or a route's AE title
+          examples:
+          - brain-t1
+          title: Name
+        description: A model, or a route's AE title
+      - name: complete
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: Each series is whole, so its job is made now and named in `Location` and `Link`
+          default: false
+          title: Complete
+        description: Each series is whole, so its job is made now and named in `Location` and `Link`
+      responses:
+        '200':
+          description: Every instance is on disk
+          content:
+            application/dicom+json: {}
+        '401':
+          description: The key is missing or wrong
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '403':
+          description: The key's role does not allow this
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '404':
+          description: No such job or batch
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '422':
+          description: A parameter or the input is refused
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '503':
+          description: 'A part of the service is away: try again'
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '202':
+          description: Some instances were refused
+          content:
+            application/dicom+json: {}
+        '409':
+          description: Every instance was refused
+          content:
+            application/dicom+json: {}
+        '400':
+          description: The request cannot be parsed
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '408':
+          description: The upload stalled
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '413':
+          description: Past a limit of size
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '415':
+          description: The body is of another media type
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '429':
+          description: 'The queue is full or the key submits too fast: see Retry-After'
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '507':
+          description: The server's storage is full
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+      requestBody:
+        content:
+          multipart/related:
+            schema:
+              type: string
+              format: binary
+    get:
+      tags:
+      - DICOMweb
+      summary: Retrieve Study
+      description: 'WADO-RS: each of the study''s synthetic CTs that passed or was approved, with its outline. Never the MR.'
+      operationId: retrieve_study
+      security:
+      - key: []
+      parameters:
+      - name: study
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 64
+          pattern: ^[0-9.]+$
+          title: Study
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 100
+          description: A model, or a route's AE title
+          examples:
+          - brain-t1
+          title: Name
+        description: A model, or a route's AE title
+      - name: accept
+        in: header
+        required: false
+        schema:
+          type: string
+          default: ''
+          title: Accept
+      responses:
+        '200':
+          description: The instances
+          content:
+            multipart/related: {}
+        '401':
+          description: The key is missing or wrong
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '403':
+          description: The key's role does not allow this
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '404':
+          description: No such job or batch
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '422':
+          description: A parameter or the input is refused
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '503':
+          description: 'A part of the service is away: try again'
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '406':
+          description: The answer cannot be given in a form that `Accept` allows
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '409':
+          description: The job's state, or an earlier use of the idempotency key, does not allow this
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+  /dicom-web/{name}/studies/{study}/series/{series}:
+    get:
+      tags:
+      - DICOMweb
+      summary: Retrieve Series
+      description: 'WADO-RS: one synthetic CT, or one outline.'
+      operationId: retrieve_series
+      security:
+      - key: []
+      parameters:
+      - name: series
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 64
+          pattern: ^[0-9.]+$
+          title: Series
+      - name: study
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 64
+          pattern: ^[0-9.]+$
+          title: Study
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 100
+          description: A model, or a route's AE title
+          examples:
+          - brain-t1
+          title: Name
+        description: A model, or a route's AE title
+      - name: accept
+        in: header
+        required: false
+        schema:
+          type: string
+          default: ''
+          title: Accept
+      responses:
+        '200':
+          description: The instances
+          content:
+            multipart/related: {}
+        '401':
+          description: The key is missing or wrong
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '403':
+          description: The key's role does not allow this
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '404':
+          description: No such job or batch
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '422':
+          description: A parameter or the input is refused
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '503':
+          description: 'A part of the service is away: try again'
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '406':
+          description: The answer cannot be given in a form that `Accept` allows
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '409':
+          description: The job's state, or an earlier use of the idempotency key, does not allow this
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+  /dicom-web/{name}/studies/{study}/series/{series}/instances/{instance}:
+    get:
+      tags:
+      - DICOMweb
+      summary: Retrieve Instance
+      description: 'WADO-RS: one slice, or one outline.'
+      operationId: retrieve_instance
+      security:
+      - key: []
+      parameters:
+      - name: series
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 64
+          pattern: ^[0-9.]+$
+          title: Series
+      - name: instance
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 64
+          pattern: ^[0-9.]+$
+          title: Instance
+      - name: study
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 64
+          pattern: ^[0-9.]+$
+          title: Study
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 100
+          description: A model, or a route's AE title
+          examples:
+          - brain-t1
+          title: Name
+        description: A model, or a route's AE title
+      - name: accept
+        in: header
+        required: false
+        schema:
+          type: string
+          default: ''
+          title: Accept
+      responses:
+        '200':
+          description: The instances
+          content:
+            multipart/related: {}
+        '401':
+          description: The key is missing or wrong
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '403':
+          description: The key's role does not allow this
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '404':
+          description: No such job or batch
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '422':
+          description: A parameter or the input is refused
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '503':
+          description: 'A part of the service is away: try again'
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '406':
+          description: The answer cannot be given in a form that `Accept` allows
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '409':
+          description: The job's state, or an earlier use of the idempotency key, does not allow this
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
   /v1/audit:
     get:
       tags:
@@ -2746,6 +4083,44 @@ components:
             format: date-time
           - type: 'null'
           title: Erased At
+        superseded_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Superseded By
+          description: The job that took its place when more of the series arrived
+        route:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Route
+          description: The called AE title, if the series came by a route
+        delivery:
+          anyOf:
+          - type: string
+            enum:
+            - held
+            - sending
+            - retrying
+            - sent
+            - cancelled
+          - type: 'null'
+          title: Delivery
+          description: Whether the route has sent the CT on. It is `held` until the job is `cleared`.
+        delivery_error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Delivery Error
+        delivery_attempts:
+          type: integer
+          title: Delivery Attempts
+        delivered_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Delivered At
       type: object
       required:
       - id
@@ -2774,6 +4149,12 @@ components:
       - finished_at
       - approved_at
       - erased_at
+      - superseded_by
+      - route
+      - delivery
+      - delivery_error
+      - delivery_attempts
+      - delivered_at
       title: JobView
     ModelView:
       properties:

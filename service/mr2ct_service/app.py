@@ -6,12 +6,12 @@ from contextlib import ExitStack, asynccontextmanager
 from fastapi import FastAPI
 
 import mr2ct
-from mr2ct_service.api import audit, batches, docs, jobs, results, status
+from mr2ct_service.api import audit, batches, dicomweb, docs, jobs, results, status
 from mr2ct_service.api.middleware import Envelope
 from mr2ct_service.api.problems import answer_with_problems
 from mr2ct_service.gateway import Gateway
 
-ROUTERS = [jobs.router, results.router, batches.router, audit.router, status.router, docs.router]
+ROUTERS = [jobs.router, results.router, batches.router, dicomweb.router, audit.router, status.router, docs.router]
 
 _DESCRIPTION = """\
 Upload an MR series, poll its job, and download the synthetic CT with its verdict.

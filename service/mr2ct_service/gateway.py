@@ -10,6 +10,7 @@ from mr2ct_service.metrics import Metrics
 from mr2ct_service.settings import ServiceSettings
 from mr2ct_service.watcher import Watcher
 from mr2ct_workers.errors import BusyError
+from mr2ct_workers.routes import read_routes
 from mr2ct_workers.store import JobStore
 from mr2ct_workers.sweep import Sweeper
 
@@ -36,6 +37,7 @@ class SubmissionRate:
 class Gateway:
     def __init__(self, settings: ServiceSettings) -> None:
         self.settings = settings
+        self.routes = read_routes(settings.routes)
         self.store = JobStore.open(settings)
         self.operator_key = operator_key(settings)
         self.sweeper = Sweeper(self.store)

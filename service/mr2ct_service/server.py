@@ -12,6 +12,7 @@ import uvicorn
 from mr2ct.errors import Mr2ctError, UsageError
 from mr2ct_service.app import create_app
 from mr2ct_service.demo import run_demo
+from mr2ct_service.doors import dicom_doors
 from mr2ct_service.gateway import Gateway
 from mr2ct_service.keys import key_file
 from mr2ct_service.settings import ServiceSettings
@@ -29,7 +30,7 @@ def serve(settings: ServiceSettings, host: str, port: int, worker_count: int, de
     config = _configure(gateway)
     # uvicorn raises the signal again once it has shut down; this lets the workers be stopped after that.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with _listen(host, port) as listener, ExitStack() as workers:
+    with _listen(host, port) as listener, dicom_doors(gateway), ExitStack() as workers:
         for _ in range(worker_count):
             workers.enter_context(embedded_worker(gateway.store))
         url = _announce(settings, listener)

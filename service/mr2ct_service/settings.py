@@ -1,6 +1,8 @@
 """The gateway's settings, on top of those that it shares with the workers."""
 
-from pydantic import FilePath, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr
+from pathlib import Path
+
+from pydantic import Field, FilePath, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr
 
 from mr2ct_workers.settings import JobSettings
 
@@ -14,3 +16,9 @@ class ServiceSettings(JobSettings):
     max_submissions_per_minute: PositiveInt = 600
     min_free_bytes: NonNegativeInt = 16 * 2**20
     upload_idle_s: PositiveFloat = 60
+
+    routes: Path | None = None
+    dicom_host: str = "127.0.0.1"
+    dicom_port: int = Field(11112, ge=1, le=65535)
+    quiet_s: float = Field(10, ge=0.5, le=3600)
+    send_retry_s: PositiveFloat = 2

@@ -67,6 +67,7 @@ class Job(Base):
         Index(None, "state", "number"),
         Index(None, "files_stored", "finished_at"),
         Index(None, "files_stored", "erased_at"),
+        Index(None, "route", "erased_at", "delivery_due_at"),
     )
 
     number: Mapped[int] = mapped_column(primary_key=True)
@@ -95,7 +96,7 @@ class Job(Base):
 
     verdict: Mapped[str | None]
     reasons: Mapped[str | None]
-    study_uid: Mapped[str | None]
+    study_uid: Mapped[str | None] = mapped_column(index=True)
     series_uid: Mapped[str | None] = mapped_column(index=True)
     model_sha256: Mapped[str | None]
     ct_sha256: Mapped[str | None]
@@ -105,6 +106,15 @@ class Job(Base):
     approved_at: Mapped[float | None]
     erased_at: Mapped[float | None]
     files_stored: Mapped[bool] = mapped_column(default=True)
+
+    source_key: Mapped[str | None] = mapped_column(index=True)  # shared by the jobs of one series from a DICOM door
+    superseded_by: Mapped[str | None]
+    route: Mapped[str | None]
+    delivery_due_at: Mapped[float | None]
+    delivery_attempts: Mapped[int] = mapped_column(default=0, server_default="0")
+    delivery_error: Mapped[str | None]
+    delivered_to: Mapped[list[str]] = mapped_column(JSON, default=list, server_default="[]")
+    delivered_at: Mapped[float | None]
 
     @property
     def finished(self) -> bool:
@@ -117,7 +127,16 @@ class Job(Base):
     @property
     def cleared(self) -> bool:
         """Whether the CT may go to a planning system: it passed, or a person approved it."""
-        return self.has_ct and (self.verdict == "pass" or self.approved_by is not None)
+        return self.has_ct and not self.superseded_by and (self.verdict == "pass" or self.approved_by is not None)
+
+    @property
+    def delivery(self) -> str | None:
+        """How far the route has got with sending the CT, if it sends."""
+        if self.delivery_due_at is None:
+            return "sent" if self.delivered_at else None
+        if self.cleared:
+            return "retrying" if self.delivery_error else "sending"
+        return "cancelled" if self.superseded_by or self.erased_at or (self.finished and not self.verdict) else "held"
 
 
 class AuditEntry(Base):

@@ -54,13 +54,15 @@ async def submit_job(
 def list_jobs(
     gateway: TheGateway,
     series_uid: TextFilter = None,
+    study_uid: TextFilter = None,
     state: State | None = None,
     batch_id: TextFilter = None,
     limit: PageSize = 50,
     cursor: Cursor = None,
 ) -> JobPage:
     """Jobs, newest first. `series_uid` is the synthetic CT's."""
-    jobs, next_cursor = page(gateway.store, Job, limit, cursor, series_uid=series_uid, state=state, batch_id=batch_id)
+    filters = {"series_uid": series_uid, "study_uid": study_uid, "state": state, "batch_id": batch_id}
+    jobs, next_cursor = page(gateway.store, Job, limit, cursor, **filters)
     return JobPage(jobs=[job_view(gateway.store, job) for job in jobs], next_cursor=next_cursor)
 
 

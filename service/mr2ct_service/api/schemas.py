@@ -51,6 +51,14 @@ class JobView(Schema):
     finished_at: datetime | None
     approved_at: datetime | None
     erased_at: datetime | None
+    superseded_by: str | None = Field(description="The job that took its place when more of the series arrived")
+    route: str | None = Field(description="The called AE title, if the series came by a route")
+    delivery: Literal["held", "sending", "retrying", "sent", "cancelled"] | None = Field(
+        description="Whether the route has sent the CT on. It is `held` until the job is `cleared`."
+    )
+    delivery_error: str | None
+    delivery_attempts: int
+    delivered_at: datetime | None
 
 
 def job_view(store: JobStore, job: Job) -> JobView:

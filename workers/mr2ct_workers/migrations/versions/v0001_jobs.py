@@ -43,7 +43,7 @@ def upgrade() -> None:
         Column("lease_until", Double),
         Column("verdict", Text),
         Column("reasons", Text),
-        Column("study_uid", Text),
+        Column("study_uid", Text, index=True),
         Column("series_uid", Text, index=True),
         Column("model_sha256", Text),
         Column("ct_sha256", Text),
@@ -52,7 +52,16 @@ def upgrade() -> None:
         Column("approved_at", Double),
         Column("erased_at", Double),
         Column("files_stored", Boolean, nullable=False),
+        Column("source_key", Text, index=True),
+        Column("superseded_by", Text),
+        Column("route", Text),
+        Column("delivery_due_at", Double),
+        Column("delivery_attempts", Integer, nullable=False, server_default="0"),
+        Column("delivery_error", Text),
+        Column("delivered_to", JSON, nullable=False, server_default="[]"),
+        Column("delivered_at", Double),
     )
+    op.create_index(None, "jobs", ["route", "erased_at", "delivery_due_at"])
     op.create_index(None, "jobs", ["work", "number"])
     op.create_index(None, "jobs", ["state", "number"])
     op.create_index(None, "jobs", ["files_stored", "finished_at"])

@@ -1,0 +1,130 @@
+"""The C-STORE receiver. It stores what known callers send, byte for byte, and answers once that is on disk."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pydicom import Dataset
+from pynetdicom import AllStoragePresentationContexts, Association, build_context, evt
+from pynetdicom.pdu_primitives import A_RELEASE
+from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
+from sqlalchemy.exc import SQLAlchemyError
+
+from mr2ct.dicom.transfer import CANNOT_UNDERSTAND, OUT_OF_RESOURCES, SUCCESS, identify, readable_syntaxes, store_status
+from mr2ct.errors import InputError, LimitError, Mr2ctError, UsageError
+from mr2ct_service.dicom_node.connection import MAX_PDU_BYTES, BoundedReader, new_entity
+from mr2ct_service.gateway import Gateway
+from mr2ct_workers.errors import DISK_FULL
+from mr2ct_workers.inbox import Origin, Transfer
+from mr2ct_workers.submission import JobRequest, admit, staging
+from mr2ct_workers.tables import Job
+
+log = logging.getLogger(__name__)
+
+MAX_ASSOCIATIONS = 16
+MAX_INSTANCE_BYTES = 2**30
+_SERVED_CLASSES = {Verification, *(context.abstract_syntax for context in AllStoragePresentationContexts)}
+_CALLING_TITLE_UNKNOWN, _CALLED_TITLE_UNKNOWN = 3, 7
+
+
+class Receiver:
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        self._syntaxes = readable_syntaxes()
+        self._transfers: dict[Association, Transfer] = {}
+
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        settings = self._gateway.settings
+        entity = new_entity("MR2CT", settings.upload_idle_s)
+        entity.maximum_associations, entity.acse_timeout = MAX_ASSOCIATIONS, 10
+        entity.add_supported_context(Verification)
+        try:
+            entity.start_server(
+                (settings.dicom_host, settings.dicom_port),
+                block=False,
+                evt_handlers=[(evt.EVT_CONN_OPEN, self._on_connection)],
+            )
+        except OSError as error:
+            raise UsageError(
+                f"Cannot listen for DICOM on {settings.dicom_host} port {settings.dicom_port}; "
+                f"set MR2CT_DICOM_HOST or MR2CT_DICOM_PORT. ({error})"
+            ) from error
+        try:
+            yield
+        finally:
+            entity.shutdown()
+
+    def keep_series_open(self) -> None:
+        """A series is not quiet while an association that brought some of it is still open."""
+        for association, transfer in list(self._transfers.items()):
+            if association.is_alive():
+                transfer.keep_open()
+            else:
+                del self._transfers[association]
+
+    def _on_connection(self, event: evt.Event) -> None:
+        reader = BoundedReader(event, MAX_PDU_BYTES, self._gateway.settings.upload_idle_s)
+        event.assoc.network_timeout_response = "A-RELEASE"
+        event.assoc.bind(evt.EVT_REQUESTED, self._on_request, [reader])
+
+    def _on_request(self, event: evt.Event, reader: BoundedReader) -> None:
+        association, request = event.assoc, event.assoc.requestor.primitive
+        route = self._gateway.routes.get(request.called_ae_title)
+        if route is None or not route.knows(request.calling_ae_title, association.requestor.address):
+            fields = {"calling": request.calling_ae_title, "called": request.called_ae_title}
+            log.warning("an unknown caller was rejected", extra={**fields, "address": association.requestor.address})
+            association.acse.send_reject(1, 1, _CALLING_TITLE_UNKNOWN if route else _CALLED_TITLE_UNKNOWN)
+            association.kill()
+            return
+        # Only now are storage classes offered, so a fault above cannot let anyone store.
+        asked = {context.abstract_syntax for context in request.presentation_context_definition_list}
+        contexts = [build_context(sop_class, self._syntaxes) for sop_class in asked & _SERVED_CLASSES]
+        association.acceptor.supported_contexts = contexts
+        caller = _Caller(self._gateway, Origin(route=route, submitted_by=f"dicom:{request.calling_ae_title}"), reader)
+        self._transfers[association] = caller.transfer
+        association.bind(evt.EVT_C_STORE, caller.on_instance)
+        association.bind(evt.EVT_ACSE_RECV, caller.on_farewell)
+
+
+class _Caller:
+    def __init__(self, gateway: Gateway, origin: Origin, reader: BoundedReader) -> None:
+        self._gateway, self._origin, self._reader = gateway, origin, reader
+        self.transfer = Transfer(gateway.store, origin, gateway.settings.max_upload_bytes)
+        self._allow_one_instance()
+
+    def on_instance(self, event: evt.Event) -> int | Dataset:
+        self._allow_one_instance()
+        lost_before, self.transfer.lost_an_instance = self.transfer.lost_an_instance, True
+        try:
+            with staging(self._gateway.store) as upload:
+                self._store(event.encoded_dataset(), upload.input / "instance")
+        except (Mr2ctError, OSError, SQLAlchemyError) as error:
+            log.warning("an instance was refused", extra={"actor": self._origin.submitted_by}, exc_info=error)
+            unreadable = isinstance(error, InputError) and not isinstance(error, LimitError)
+            comment = str(error) if isinstance(error, Mr2ctError) else "The server cannot store it now."
+            return store_status(CANNOT_UNDERSTAND if unreadable else OUT_OF_RESOURCES, comment)
+        self.transfer.lost_an_instance = lost_before
+        return SUCCESS
+
+    def on_farewell(self, event: evt.Event) -> None:
+        """This comes before the release is answered, so the sender cannot be gone before it is on record."""
+        if isinstance(event.primitive, A_RELEASE):
+            self.transfer.finish()
+
+    def _allow_one_instance(self) -> None:
+        limit_bytes = min(MAX_INSTANCE_BYTES, self._gateway.settings.max_upload_bytes)
+        self._reader.allowance_bytes = limit_bytes + MAX_PDU_BYTES
+
+    def _store(self, encoded: bytes, path: Path) -> None:
+        gateway = self._gateway
+        if gateway.store.storage.free_bytes() < len(encoded) + gateway.settings.min_free_bytes:
+            raise LimitError(DISK_FULL)
+        path.write_bytes(encoded)
+        identity = identify(path)
+        series = self.transfer.series_of(identity)
+        if not series.path.exists():
+            admit(gateway.store, JobRequest(self._origin.route.model, self._origin.submitted_by), Job)
+            gateway.submission_rate.count(self._origin.submitted_by)
+        self.transfer.add(series, [(path, identity)])
