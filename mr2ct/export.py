@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import Any, BinaryIO
 
 from mr2ct.errors import InputError, LimitError
 from mr2ct.settings import Settings
@@ -27,7 +27,7 @@ class File:
     opener: Callable[[], Any] = field(compare=False, repr=False)
 
     @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
+    def open(self) -> Iterator[BinaryIO]:
         """Works only inside the `open_export` block that listed this file."""
         try:
             with self.opener() as stream:
@@ -92,7 +92,7 @@ def _list_zip(archive: zipfile.ZipFile, prefix: PurePosixPath) -> Iterator[File]
         yield File(name, entry.file_size, partial(_open_entry, archive, entry))
 
 
-def _open_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
+def _open_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> BinaryIO:
     try:
         # Header parsing makes thousands of tiny reads, which the buffer answers in C.
         return io.BufferedReader(archive.open(entry), 2**15)  # type: ignore[type-var]

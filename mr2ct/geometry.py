@@ -62,5 +62,5 @@ def bounding_box(mask: np.ndarray) -> Box | None:
         if not len(occupied):
             return None
         box.append(slice(int(occupied[0]), int(occupied[-1]) + 1))
-        mask = mask.any(axis=0)
+        mask = np.logical_or.reduce(mask)
     return tuple(box)

@@ -20,7 +20,7 @@ from mr2ct.synthesis.model import Model
 from mr2ct.synthesis.preprocess import preprocess
 from mr2ct.synthesis.session import create_session
 from mr2ct.synthesis.synthesize import synthesize
-from mr2ct.synthesis.tiling import round_up
+from mr2ct.synthesis.tiling import TilingName, round_up
 from mr2ct_models.precisions import to_fp16, to_int8
 
 CARD_FILE = "README.md"
@@ -55,7 +55,7 @@ def build_bundle(
 ) -> Path:
     """`calibration` holds training MRs as acquired. A form that costs too much accuracy is left out."""
     dimensions = description.network.dimensions
-    tiles = [tile for mr in calibration for tile in _sample_tiles(mr, description)]
+    tiles = [tile for mr in calibration for tile in sample_tiles(mr, description)]
     tiles = tiles[:: -(-len(tiles) // _CALIBRATION_TILES)]
     source = onnx.load(graph)
     forms: dict[Precision, bytes] = {
@@ -64,7 +64,7 @@ def build_bundle(
         "int8": to_int8(source, [tile[:, None] if dimensions == 3 else tile for tile in tiles]).SerializeToString(),
     }
     # Generated, so that no patient's image travels in a bundle.
-    question = _sample_tiles(head_phantom(2), description, rows=64, planes=4)[0]
+    question = sample_tiles(head_phantom(2), description, rows=64, planes=4)[0]
     answers = {form: create_session(content, dimensions, "cpu", form).run(question) for form, content in forms.items()}
 
     with published_folder(output) as folder:
@@ -101,11 +101,11 @@ def write_manifest(folder: Path, description: Description, graphs: dict[Precisio
     (folder / MANIFEST_FILE).write_text(tomli_w.dumps(manifest.model_dump(mode="json", exclude_none=True)), "utf-8")
 
 
-def mean_mae_hu(model: Model, pairs: Sequence[Pair]) -> float:
+def mean_mae_hu(model: Model, pairs: Sequence[Pair], tiling: TilingName = "fast") -> float:
     """The mean over pairs of the mean absolute error in each mask."""
     errors = []
     for pair in pairs:
-        made = Grid.of(pair.ct).resample(synthesize(pair.mr, model).ct, AIR_HU)
+        made = Grid.of(pair.ct).resample(synthesize(pair.mr, model, tiling).ct, AIR_HU)
         difference = sitk.GetArrayViewFromImage(made) - sitk.GetArrayViewFromImage(pair.ct)
         errors.append(np.abs(difference[sitk.GetArrayViewFromImage(pair.mask) > 0]).mean())
     return float(np.mean(errors))
@@ -126,7 +126,7 @@ def _deviations_hu(
     }
 
 
-def _sample_tiles(mr: sitk.Image, description: Description, rows: int = 224, planes: int = 8) -> list[np.ndarray]:
+def sample_tiles(mr: sitk.Image, description: Description, rows: int = 224, planes: int = 8) -> list[np.ndarray]:
     """From the middle planes of each view, padded as the network needs: indexed (1, plane, row, column)."""
     network, tiles = description.network, []
     volume = sitk.GetArrayFromImage(preprocess(mr, description.preprocessing))

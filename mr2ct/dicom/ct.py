@@ -39,29 +39,29 @@ def write_ct(folder: Path, ct: PlanningCt, source: Source, series_uid: str, labe
     """Returns the slices' instance UIDs, from the lowest up."""
     shared = derived_dataset(source.inherited, CTImageStorage, "CT", series_uid)
     shared.update(
-        {
-            "ImageType": ["DERIVED", "SECONDARY", "AXIAL"],
-            "SeriesNumber": series_number(source),
-            "SeriesDescription": f"Synthetic CT {label.model_name}",
-            "ContentDate": shared.SeriesDate,
-            "ContentTime": shared.SeriesTime,
-            "PatientPosition": source.header.get("PatientPosition"),
-            "ImageComments": label.comment,
-            "DerivationDescription": label.derivation,
-            "SourceImageSequence": [reference(*instance) for instance in source.instances],
-            "ContributingEquipmentSequence": [_equipment(label)],
-            "Manufacturer": site.ct_manufacturer,
-            "ManufacturerModelName": site.ct_model_name,
-            "StationName": site.ct_station_name,
-            "KVP": decimal_string(site.ct_kvp) if site.ct_kvp else None,
-            "AcquisitionNumber": 1,
-            "RescaleIntercept": "0",
-            "RescaleSlope": "1",
-            "RescaleType": "HU",
-            "WindowCenter": "40",
-            "WindowWidth": "400",
-            "BurnedInAnnotation": "NO",
-        }
+        item(
+            ImageType=["DERIVED", "SECONDARY", "AXIAL"],
+            SeriesNumber=series_number(source),
+            SeriesDescription=f"Synthetic CT {label.model_name}",
+            ContentDate=shared.SeriesDate,
+            ContentTime=shared.SeriesTime,
+            PatientPosition=source.header.get("PatientPosition"),
+            ImageComments=label.comment,
+            DerivationDescription=label.derivation,
+            SourceImageSequence=[reference(*instance) for instance in source.instances],
+            ContributingEquipmentSequence=[_equipment(label)],
+            Manufacturer=site.ct_manufacturer,
+            ManufacturerModelName=site.ct_model_name,
+            StationName=site.ct_station_name,
+            KVP=decimal_string(site.ct_kvp) if site.ct_kvp else None,
+            AcquisitionNumber=1,
+            RescaleIntercept="0",
+            RescaleSlope="1",
+            RescaleType="HU",
+            WindowCenter="40",
+            WindowWidth="400",
+            BurnedInAnnotation="NO",
+        )
     )
     shared.update(_anatomy(source.header))
     if not source.instances:

@@ -38,7 +38,8 @@ def decimal_strings(numbers: Iterable[float]) -> list[str]:
 
 def item(**attributes: Any) -> Dataset:
     dataset = Dataset()
-    dataset.update(attributes)
+    for keyword, value in attributes.items():
+        setattr(dataset, keyword, value)
     return dataset
 
 

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import IO
+from typing import BinaryIO
 
 from pydicom import Dataset, uid
 from pydicom.filereader import read_dataset, read_partial
@@ -40,7 +40,7 @@ def looks_like_dicom(head: bytes) -> bool:
 
 
 @contextmanager
-def open_dicom(file: File) -> Iterator[IO[bytes]]:
+def open_dicom(file: File) -> Iterator[BinaryIO]:
     """The file's bytes. A deflated data set is inflated here, since pydicom would do so without a bound."""
     with file.open() as stream:
         head = stream.read(1024)
@@ -61,7 +61,7 @@ def read_instance(file: File, *, whole: bool = False) -> Instance:
     """Unless `whole` is set, the header of an uncompressed classic image may lack its private tail."""
     with open_dicom(file) as stream:
         stop = _StopAt(PIXEL_DATA if whole else _PRIVATE_TAIL)
-        header = read_partial(stream, stop, force=True)  # type: ignore[arg-type]
+        header = read_partial(stream, stop, force=True)
         implicit, little = map(bool, header.original_encoding)
         syntax = header.file_meta.get("TransferSyntaxUID") or _native_syntax(implicit, little)
         if stop.tag not in (None, PIXEL_DATA):
@@ -96,7 +96,7 @@ class _StopAt:
         return False
 
 
-def _pixels_at_end(stream: IO[bytes], size: int, header: Dataset) -> int | None:
+def _pixels_at_end(stream: BinaryIO, size: int, header: Dataset) -> int | None:
     """The offset of uncompressed single-frame pixels, if they are the last element of the file."""
     if "NumberOfFrames" in header or not all(header.get(name) for name in ("Rows", "Columns", "BitsAllocated")):
         return None

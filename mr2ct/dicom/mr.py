@@ -8,9 +8,8 @@ import SimpleITK as sitk
 from pydicom import Dataset
 from pydicom.uid import MRImageStorage, generate_uid
 
-from mr2ct.dicom.derived import derived_dataset
+from mr2ct.dicom.derived import derived_dataset, item
 from mr2ct.dicom.slices import write_slices
-from mr2ct.dicom.source import inherit
 from mr2ct.geometry import Grid
 
 _T1_HEAD = {
@@ -37,8 +36,8 @@ _T1_HEAD = {
 
 def write_mr_series(image: sitk.Image, folder: Path, **attributes: Any) -> Path:
     """`attributes` are DICOM keywords that replace those of a distortion-corrected T1 head. Values are rounded."""
-    shared = derived_dataset(inherit(Dataset()), MRImageStorage, "MR", generate_uid(None))
-    shared.update({**_T1_HEAD, **attributes})
+    shared = derived_dataset(Dataset(), MRImageStorage, "MR", generate_uid(None))
+    shared.update(item(**_T1_HEAD | attributes))
     voxels = sitk.GetArrayViewFromImage(image).round().astype(np.int16)
     write_slices(folder, shared, voxels, Grid.of(image))
     return folder

@@ -134,7 +134,7 @@ def difference(parts: Sequence[Part]) -> str:
 
 def _is_image(instance: Instance) -> bool:
     header = instance.header
-    sop_class = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")  # type: ignore[attr-defined]
+    sop_class = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
     if not sop_class:
         raise ValueError("the file ends before it says what it is")
     if "Image Storage" in sop_class.name or sop_class.name == sop_class:

@@ -1,28 +1,25 @@
 """Decodes the pixels of a stack.
 
-Compressed pixels are decoded in child processes (this module is their program): a decoder can abort or hang on a
-damaged frame, and that must cost the caller only an error.
+Compressed pixels are decoded in child processes: a decoder can abort or hang on a damaged frame, and that must cost the
+caller only an error.
 """
 
-import os
 import pickle
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 from pydicom import uid
 from pydicom.pixels import as_pixel_options, get_decoder
 
+from mr2ct.dicom import decoder
 from mr2ct.dicom.frames import Frame
 from mr2ct.dicom.instances import Instance, native_length, open_dicom
 from mr2ct.dicom.parts import TRUNCATED
 from mr2ct.dicom.stack import Stack
 from mr2ct.errors import InputError
 from mr2ct.parallel import CORES, in_threads
-
-Encoded = tuple[str, bytes, dict[str, Any]]
 
 _END_OF_FRAGMENTS = b"\xfe\xff\xdd\xe0\0\0\0\0"
 _DECODER_FAILED = "The compressed pixel data is damaged and cannot be decoded. Export the series again, uncompressed."
@@ -57,7 +54,7 @@ def read_voxels(stack: Stack) -> np.ndarray:
 def _decode_all(instances: Sequence[Instance]) -> Iterator[tuple[Instance, np.ndarray]]:
     compressed = []
     for instance in instances:
-        if not _is_supported(instance.syntax):
+        if not is_supported(instance.syntax):
             raise InputError(
                 f"The transfer syntax cannot be decoded ({instance.syntax.name[:80]}). Export the series uncompressed."
             )
@@ -65,7 +62,7 @@ def _decode_all(instances: Sequence[Instance]) -> Iterator[tuple[Instance, np.nd
             compressed.append(instance)
             continue
         try:
-            stored = _decode(_encoded(instance))
+            stored = decoder.decode(_encoded(instance))
         except (ValueError, AttributeError, TypeError, NotImplementedError) as error:
             raise InputError(TRUNCATED) from error
         yield instance, stored
@@ -75,14 +72,14 @@ def _decode_all(instances: Sequence[Instance]) -> Iterator[tuple[Instance, np.nd
         yield from zip(share, decoded, strict=True)
 
 
-def _is_supported(syntax: uid.UID) -> bool:
+def is_supported(syntax: uid.UID) -> bool:
     try:
         return get_decoder(syntax).is_available
     except NotImplementedError:
         return False
 
 
-def _encoded(instance: Instance) -> Encoded:
+def _encoded(instance: Instance) -> decoder.Encoded:
     with open_dicom(instance.file) as stream:
         stream.read(instance.pixel_offset or 0)  # read, not skipped, so that a ZIP's checksum is verified
         data = stream.read()
@@ -94,18 +91,10 @@ def _encoded(instance: Instance) -> Encoded:
     return instance.syntax, data, as_pixel_options(instance.header, pixel_keyword="PixelData")
 
 
-def _decode(encoded: Encoded) -> np.ndarray:
-    syntax, data, options = encoded
-    # Pillow survives more damage than GDCM, but reads only JPEG 2000 well.
-    plugin = "pillow" if syntax in uid.JPEG2000TransferSyntaxes else ""
-    stored, _ = get_decoder(syntax).as_array(data, decoding_plugin=plugin, **options)
-    return stored.reshape(options["number_of_frames"], options["rows"], options["columns"])
-
-
 def _decode_in_child(instances: Sequence[Instance]) -> list[np.ndarray]:
     try:
         child = subprocess.run(
-            [sys.executable, "-P", "-m", __name__],
+            [sys.executable, "-P", "-m", decoder.__name__],
             input=pickle.dumps([_encoded(instance) for instance in instances]),
             capture_output=True,
             check=True,
@@ -117,9 +106,3 @@ def _decode_in_child(instances: Sequence[Instance]) -> list[np.ndarray]:
     if b"Corrupt JPEG" in child.stderr or b"Premature end" in child.stderr:
         raise InputError(_DECODER_FAILED)
     return pickle.loads(child.stdout)
-
-
-if __name__ == "__main__":
-    with os.fdopen(os.dup(1), "wb") as answer:
-        os.dup2(2, 1)  # whatever a decoder prints must not mix with the answer
-        pickle.dump([_decode(encoded) for encoded in pickle.load(sys.stdin.buffer)], answer)

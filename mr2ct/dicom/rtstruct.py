@@ -41,20 +41,18 @@ def write_rtstruct(path: Path, structures: Sequence[Structure], ct: WrittenCt, s
     study = reference(_DETACHED_STUDY_MANAGEMENT, study_uid, RTReferencedSeriesSequence=[series])
     numbered = list(enumerate(structures, 1))
     dataset.update(
-        {
-            "SeriesNumber": series_number(source) + 1,
-            "SeriesDescription": "Outline of the synthetic CT",
-            "OperatorsName": None,
-            "InstanceNumber": 1,
-            "StructureSetLabel": "Synthetic CT",
-            "StructureSetDescription": label.comment,
-            "StructureSetDate": dataset.SeriesDate,
-            "StructureSetTime": dataset.SeriesTime,
-            "ApprovalStatus": "UNAPPROVED",
-            "ReferencedFrameOfReferenceSequence": [
-                item(FrameOfReferenceUID=frame_uid, RTReferencedStudySequence=[study])
-            ],
-            "StructureSetROISequence": [
+        item(
+            SeriesNumber=series_number(source) + 1,
+            SeriesDescription="Outline of the synthetic CT",
+            OperatorsName=None,
+            InstanceNumber=1,
+            StructureSetLabel="Synthetic CT",
+            StructureSetDescription=label.comment,
+            StructureSetDate=dataset.SeriesDate,
+            StructureSetTime=dataset.SeriesTime,
+            ApprovalStatus="UNAPPROVED",
+            ReferencedFrameOfReferenceSequence=[item(FrameOfReferenceUID=frame_uid, RTReferencedStudySequence=[study])],
+            StructureSetROISequence=[
                 item(
                     ROINumber=number,
                     ReferencedFrameOfReferenceUID=frame_uid,
@@ -63,7 +61,7 @@ def write_rtstruct(path: Path, structures: Sequence[Structure], ct: WrittenCt, s
                 )
                 for number, structure in numbered
             ],
-            "ROIContourSequence": [
+            ROIContourSequence=[
                 with_packed_sequence(
                     item(ReferencedROINumber=number, ROIDisplayColor=list(structure.colour)),
                     "ContourSequence",
@@ -71,7 +69,7 @@ def write_rtstruct(path: Path, structures: Sequence[Structure], ct: WrittenCt, s
                 )
                 for number, structure in numbered
             ],
-            "RTROIObservationsSequence": [
+            RTROIObservationsSequence=[
                 item(
                     ObservationNumber=number,
                     ReferencedROINumber=number,
@@ -80,7 +78,7 @@ def write_rtstruct(path: Path, structures: Sequence[Structure], ct: WrittenCt, s
                 )
                 for number, structure in numbered
             ],
-        }
+        )
     )
     # Implicit VR, because the explicit form cannot hold a contour of more than 64 kB.
     elements = encode_elements(dataset, ImplicitVRLittleEndian)
@@ -118,7 +116,7 @@ def _rings(plane: np.ndarray) -> Iterator[np.ndarray]:
     if box := bounding_box(plane):
         generator = contourpy.contour_generator(z=np.pad(plane[box], 1), fill_type="OuterOffset", corner_mask=False)
         for points, offsets in zip(*generator.filled(0.5, 2), strict=True):
-            halves = np.rint(2 * (points[: offsets[1] - 1] + (box[1].start, box[0].start))).astype(int) - 1
+            halves = np.rint(2 * (points[: offsets[1] - 1] + np.array([box[1].start, box[0].start]))).astype(int) - 1
             yield _corners(halves)
 
 

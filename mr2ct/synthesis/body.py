@@ -30,7 +30,7 @@ class DetachedObject:
 def search_region(mr: np.ndarray, spacing_mm: Sequence[float]) -> np.ndarray:
     """Where the network starts: signal above the noise, all that lies between such signal, and a margin."""
     cell = [max(1, round(_CELL_MM / step)) for step in spacing_mm[::-1]]
-    coarse = _cell_means(mr, cell)
+    coarse = cell_means(mr, cell)
     level = foreground_level(mr, 50)
     # Zeros are padding, or masked by the scanner, and say nothing of the noise.
     dark = coarse[(coarse > 0) & (coarse < 0.25 * level)]
@@ -82,7 +82,7 @@ def fill_holes(mask: np.ndarray) -> np.ndarray:
     return filled
 
 
-def _cell_means(voxels: np.ndarray, cell: Sequence[int]) -> np.ndarray:
+def cell_means(voxels: np.ndarray, cell: Sequence[int]) -> np.ndarray:
     for axis, width in enumerate(cell):
         rows = np.moveaxis(voxels, axis, 0)
         total = rows[::width].copy(order="K")

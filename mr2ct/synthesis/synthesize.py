@@ -59,7 +59,8 @@ def synthesize(
     mr = preprocess(image, manifest.preprocessing)
     grid, signal = Grid.of(mr), sitk.GetArrayViewFromImage(mr)
     runner = ViewRunner(model.open(), manifest.network, tiling, settings.tile_memory_mb * 2**20)
-    region = search_region(signal, grid.spacing) if runner.calls_emptiness_air() else np.ones_like(signal, bool)
+    skip_air = 1 not in signal.shape and runner.calls_emptiness_air()  # on one slice it would save nothing
+    region = search_region(signal, grid.spacing) if skip_air else np.ones_like(signal, bool)
     hu, spread = _run_views(signal, region, runner, progress or (lambda _: None))
     body, detached = outline(hu, grid)
     spread *= body
