@@ -29,7 +29,7 @@ def test_a_short_scan_is_found_in_a_long_one(data):
 
 
 def test_a_deformation_that_no_rigid_motion_explains_is_undone():
-    moving = head_phantom(4)
+    moving = head_phantom(6)
     stretch = sitk.ScaleTransform(3, (1.07, 0.94, 1.0))
     fixed = sitk.Resample(moving, stretch)
     rigid, deformed = (register(fixed, moving, deformable=each) for each in (False, True))

@@ -20,7 +20,7 @@ def check_hounsfield(ct: sitk.Image) -> None:
 
 def mr_body(mr: sitk.Image) -> np.ndarray:
     signal = sitk.GetArrayViewFromImage(mr)
-    tissue = ndimage.uniform_filter(signal, (1, 3, 3)) > 0.25 * foreground_level(signal, 50)
+    tissue = np.minimum(signal, ndimage.uniform_filter(signal, (1, 3, 3))) > 0.25 * foreground_level(signal, 50)
     width = [2 * int(CLOSING_MM / spacing) + 1 for spacing in mr.GetSpacing()[::-1]]
     return fill_holes(ndimage.grey_closing(tissue, width))
 

@@ -52,7 +52,7 @@ def export(run: Path, output: Path, name: str | None = None, data: Path | None =
         graph, draft = Path(scratch, "graph.onnx"), Path(scratch, "bundle")
         write_graph(generator, settings, graph)
         bundle.build_bundle(graph, description, calibration, draft, "", weights, pairs)
-        tiles = (tile for mr in calibration[:3] for tile in bundle._sample_tiles(mr, description))
+        tiles = (tile for mr in calibration[:3] for tile in bundle.sample_tiles(mr, description))
         disagreement_hu = check_agreement(generator, settings, draft / "fp32.onnx", tiles)
 
         scores = score(_compare(Model(draft, "cpu", "fp32"), patients, pairs)) if pairs else None

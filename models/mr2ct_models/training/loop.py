@@ -31,11 +31,12 @@ def train(recipe: Recipe, split: Split, folder: Path, device: torch.device, chec
     """Trains, or resumes, to the recipe's last step. The result is the last weights, not the best validated ones."""
     leading = processes.rank() == 0
     plan = run.Plan(recipe=recipe, split=split, data_sha256=split.fingerprint(), processes=processes.count())
-    torch.backends.cudnn.benchmark = True
     trainer = Trainer(recipe, device)
     with run.claimed(folder, plan) if leading else nullcontext():
         processes.wait_for_all()
         history = _resume(trainer, folder)
+        if trainer.steps_done == recipe.steps and (folder / run.SCORES_FILE).exists():
+            return Scores.model_validate_json((folder / run.SCORES_FILE).read_bytes()) if leading else None
         validation = load_all(load_pair, split.validation, recipe.model) if leading else []
         if trainer.steps_done < recipe.steps:
             batches, saved_at = Batches(recipe, split.training, device), time.monotonic()
@@ -56,8 +57,8 @@ def train(recipe: Recipe, split: Split, folder: Path, device: torch.device, chec
         if not validation:
             return None
         scores = validate(trainer.averaged, validation, recipe)
-        run.write_json(folder / run.SCORES_FILE, scores)
         write_curves(folder, [*history, (recipe.steps, VALIDATION_CURVE, scores.mae_hu)])
+        run.write_json(folder / run.SCORES_FILE, scores)
         return scores
 
 

@@ -45,7 +45,8 @@ def generator_terms(nets: nn.ModuleDict, batch: Batch, stage: Stage) -> tuple[di
         ("ct", mr, ct, nets["to_ct"], to_mr, AIR),
         ("mr", ct, mr, to_mr, nets["to_ct"], 0.0),
     ]
-    terms, contests = {}, {}
+    terms: dict[str, Tensor] = {}
+    contests = {}
     for name, source, target, there, back, background in directions[: 2 if stage.both_directions else 1]:
         made = there(source.image)
         if pairs:
@@ -55,7 +56,8 @@ def generator_terms(nets: nn.ModuleDict, batch: Batch, stage: Stage) -> tuple[di
                 information = losses.mutual_information(made[:pairs], *paired)
                 terms[f"{name} mutual information"] = -loss.mutual_information * information
         if loss.cycle:
-            terms[f"cycle through {name}"] = loss.cycle * sum(_resemblance(back(made), source, loss).values())
+            cycled = _resemblance(back(made), source, loss)
+            terms[f"cycle through {name}"] = loss.cycle * torch.stack(list(cycled.values())).sum()
         if loss.adversarial:
             discriminator = nets[f"judge_{name}"]
             real, made = target.image.where(target.weight > 0, background), made.where(source.weight > 0, background)
@@ -63,7 +65,7 @@ def generator_terms(nets: nn.ModuleDict, batch: Batch, stage: Stage) -> tuple[di
                 real, made = torch.cat([source.image, real], 1), torch.cat([source.image, made], 1)
             contests[f"{name} discriminator"] = contest = Contest(discriminator, real, made)
             terms[f"{name} adversarial"] = loss.adversarial * contest.verdict(made, True)
-    return terms, contests  # type: ignore[return-value]
+    return terms, contests
 
 
 def _resemblance(made: Tensor, real: Patches, loss: Loss) -> dict[str, Tensor]:

@@ -9,6 +9,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from mr2ct.errors import UsageError
+from mr2ct_models.bundle import WEIGHTS_FILE
 from mr2ct_models.preparation.cases import Case, visible
 from mr2ct_models.training.dataset import Split
 from mr2ct_models.training.recipe import Recipe
@@ -54,7 +55,7 @@ def read_plan(folder: Path) -> Plan:
 @contextmanager
 def claimed(folder: Path, plan: Plan) -> Iterator[None]:
     """Takes a new folder, or one that holds this same run, and keeps any second command out of it."""
-    if (folder / CHECKPOINT_FILE).exists():
+    if any((folder / name).exists() for name in (CHECKPOINT_FILE, WEIGHTS_FILE)):
         if changed := read_plan(folder).differences(plan):
             raise UsageError(
                 f"{folder} holds a run that differs in: {', '.join(changed)}. "

@@ -33,6 +33,7 @@ class Trainer:
             groups["discriminators"] = {f"judge_{side}": build_discriminator(recipe) for side in sides}
         self.nets = nn.ModuleDict({name: net for group in groups.values() for name, net in group.items()}).to(device)
         if device.type == "cuda":
+            torch.backends.cudnn.benchmark = True
             layout = torch.channels_last if recipe.generator.dimensions == 2 else torch.channels_last_3d
             self.nets.to(memory_format=layout)  # type: ignore[call-overload]
         # The running average of the MR-to-CT generator is what gets validated and exported.

@@ -25,9 +25,10 @@ def found(tmp_path, *paths):
 )
 def test_usual_layouts(layout, tmp_path):
     paths = [layout.format(patient=p, role=r, ROLE=r.upper()) for p in ("P_1", "P_2") for r in ("mr", "ct")]
-    assert found(tmp_path, *paths, "notes.txt", "__MACOSX/x", "._P_1-mr.zip") == dict.fromkeys(
-        ("P_1", "P_2"), ["ct", "mr"]
-    )
+    assert found(tmp_path, *paths, "notes.txt", "__MACOSX/x", "._P_1-mr.zip") == {
+        "P_1": ["ct", "mr"],
+        "P_2": ["ct", "mr"],
+    }
 
 
 def test_the_folder_may_be_one_patient(tmp_path):
