@@ -3586,6 +3586,243 @@ paths:
                 - detail
                 title: Problem
                 type: object
+  /v1/me:
+    get:
+      tags:
+      - review
+      summary: Whose Key
+      description: The name and role of the key.
+      operationId: whose_key
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Caller'
+        '401':
+          description: The key is missing or wrong
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+        '503':
+          description: 'A part of the service is away: try again'
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+      security:
+      - key: []
+  /v1/jobs/{id}/preview:
+    get:
+      tags:
+      - review
+      summary: Download Preview
+      description: What the review page draws, in a form that may change. Of a withheld CT, only an approver gets it.
+      operationId: download_preview
+      security:
+      - key: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: The volume
+          content:
+            application/octet-stream: {}
+        '401':
+          description: The key is missing or wrong
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '403':
+          description: The key's role does not allow this
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '404':
+          description: No such job or batch
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '409':
+          description: The job's state, or an earlier use of the idempotency key, does not allow this
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '422':
+          description: A parameter or the input is refused
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '503':
+          description: 'A part of the service is away: try again'
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
   /v1/models:
     get:
       tags:
@@ -3916,6 +4153,18 @@ components:
       - submitted_by
       - created_at
       title: BatchView
+    Caller:
+      properties:
+        name:
+          type: string
+          title: Name
+        role:
+          $ref: '#/components/schemas/Role'
+      type: object
+      required:
+      - name
+      - role
+      title: Caller
     Catalogue:
       properties:
         models:
@@ -4194,6 +4443,12 @@ components:
       - accuracy
       - sha256
       title: ModelView
+    Role:
+      type: string
+      enum:
+      - submitter
+      - approver
+      title: Role
     SkippedSeries:
       properties:
         series:

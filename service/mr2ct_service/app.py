@@ -10,8 +10,18 @@ from mr2ct_service.api import audit, batches, dicomweb, docs, jobs, results, sta
 from mr2ct_service.api.middleware import Envelope
 from mr2ct_service.api.problems import answer_with_problems
 from mr2ct_service.gateway import Gateway
+from mr2ct_service.review import endpoints as review
 
-ROUTERS = [jobs.router, results.router, batches.router, dicomweb.router, audit.router, status.router, docs.router]
+ROUTERS = [
+    jobs.router,
+    results.router,
+    batches.router,
+    dicomweb.router,
+    audit.router,
+    review.router,
+    status.router,
+    docs.router,
+]
 
 _DESCRIPTION = """\
 Upload an MR series, poll its job, and download the synthetic CT with its verdict.

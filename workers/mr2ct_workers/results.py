@@ -11,6 +11,7 @@ from mr2ct_workers.tables import Job
 QA_FILE = "qa.json"
 REPORT_FILE = "report.html"
 PATIENT_FILE = "patient.json"
+PREVIEW_FILE = "preview.gz"
 
 
 class Patient(BaseModel):

@@ -1,0 +1,99 @@
+import { download, get, post } from "./api.js";
+import { byId, element, when } from "./dom.js";
+import { awaitsApproval, deliveryOf, isFinished, patientName, statusOf } from "./status.js";
+import { showVolume } from "./viewer.js";
+
+const LEVELS = ["fail", "review", "pass"];
+let shown = null;
+
+/** Redraws only what has changed, so that a reason being typed outlasts the polling. */
+export function showJob(job, caller, onApproved) {
+  const before = shown?.id === job?.id ? shown : null;
+  shown = job;
+  [byId("job").hidden, byId("nothing").hidden] = [!job, Boolean(job)];
+  if (!job || JSON.stringify(job) === JSON.stringify(before)) return;
+
+  showHeading(job);
+  showVerdict(job);
+  if (before && ["verdict", "erased_at", "state"].every((field) => before[field] === job[field])) {
+    if (!awaitsApproval(job)) byId("approval").hidden = true;
+    return;
+  }
+  byId("approval").reset();
+  byId("approval").hidden = true;
+  byId("job-error").textContent = "";
+  byId("checks").replaceChildren();
+  showVolume(job.verdict && !job.erased_at ? job.id : null, isFinished(job) ? "There are no images." : "Converting…");
+  if (job.verdict) guarded(job, () => showChecks(job, caller, onApproved));
+}
+
+async function guarded(job, action) {
+  byId("job-error").textContent = "";
+  try {
+    await action();
+  } catch (error) {
+    if (shown?.id !== job.id) return;
+    byId("job-error").textContent = error.message;
+    byId("job-error").scrollIntoView({ block: "nearest" });
+  }
+}
+
+function showHeading(job) {
+  byId("patient").replaceChildren(element("bdi", {}, patientName(job)));
+  const facts = [job.patient_id && `ID ${job.patient_id}`, job.model, when(job.created_at), `from ${job.submitted_by}`];
+  byId("facts").replaceChildren(...facts.filter(Boolean).map((fact) => element("bdi", {}, fact)));
+  const hasResult = job.verdict && !job.erased_at;
+  const hasCt = hasResult && job.state === "succeeded" && !job.superseded_by;
+  const files = [
+    ["CT", "ct.zip", hasCt],
+    ["Outline", "rtstruct.dcm", hasCt && job.series_uid],
+    ["Report", "report.html", hasResult],
+    ["QA file", "qa.json", job.verdict],
+  ];
+  byId("downloads").replaceChildren(
+    ...files.map(([label, name, ready]) =>
+      element("button", { disabled: !ready, title: `Download ${name}`, onclick: () => guarded(job, () => download(job, name)) }, `↓ ${label}`),
+    ),
+  );
+}
+
+function showVerdict(job) {
+  const { tone, label, meaning } = statusOf(job);
+  const newer = job.superseded_by && element("a", { href: `#${job.superseded_by}` }, "Open the newer job");
+  const lines = [meaning, deliveryOf(job), newer].filter(Boolean).map((line) => element("p", {}, line));
+  byId("verdict").className = tone;
+  byId("verdict").replaceChildren(element("strong", {}, label), ...lines);
+}
+
+async function showChecks(job, caller, onApproved) {
+  const qa = await get(`jobs/${job.id}/qa.json`);
+  if (shown?.id !== job.id) return;
+  const checks = LEVELS.flatMap((level) => qa.checks.filter((check) => check.level === level));
+  const notes = qa.notes.map((note) => element("p", { className: "soft small" }, note));
+  byId("checks").replaceChildren(...checks.map(checkRow), ...notes);
+
+  const failed = checks.filter((check) => check.level === "fail").map((check) => check.name);
+  const acceptance = (name) =>
+    element("label", { className: "inline" }, element("input", { type: "checkbox", required: true }), `Accept the failed check “${name}”`);
+  byId("acceptances").replaceChildren(...failed.map(acceptance));
+  byId("approval").hidden = !(awaitsApproval(shown) && caller.role === "approver");
+  byId("approval").onsubmit = (event) => {
+    event.preventDefault();
+    guarded(job, async () => {
+      await post(`jobs/${job.id}/approve`, { checks: failed, reason: byId("reason").value });
+      onApproved();
+    });
+  };
+}
+
+function checkRow({ name, level, message, value, limit }) {
+  const figure = (number) => (typeof number === "number" ? Number(number.toPrecision(3)) : number);
+  const figures = [value !== null && `Found: ${figure(value)}`, limit !== null && `Limit: ${figure(limit)}`];
+  return element(
+    "details",
+    { className: "check", open: level !== "pass" },
+    element("summary", {}, name, element("span", { className: `chip ${level}` }, level)),
+    element("p", {}, message),
+    element("p", { className: "soft small" }, figures.filter(Boolean).join(" · ")),
+  );
+}

@@ -1,0 +1,119 @@
+import { request } from "./api.js";
+import { byId, element } from "./dom.js";
+import { Volume } from "./volume.js";
+
+const WINDOWS = { Bone: [400, 2000], "Soft tissue": [40, 400], Brain: [40, 80], Air: [-500, 1400] };
+// Axes are x, y, z in LPS, seen as radiologists do. `sides` are left, right, top and bottom.
+const PLANES = [
+  { name: "Axial", across: 0, down: 1, through: 2, sides: "RLAP" },
+  { name: "Coronal", across: 0, down: 2, through: 1, sides: "RLSI" },
+  { name: "Sagittal", across: 1, down: 2, through: 0, sides: "APSI" },
+];
+const WHEEL_PIXELS_PER_SLICE = 30;
+
+let volume = null;
+let voxel = [0, 0, 0];
+let windowName = "Bone";
+let loading = new AbortController();
+
+/** The earlier patient's images go at once, and an answer that comes late is dropped. */
+export async function showVolume(jobId, otherwise) {
+  loading.abort();
+  const { signal } = (loading = new AbortController());
+  show(null, jobId ? "Loading the slices…" : otherwise);
+  if (!jobId) return;
+  try {
+    const buffer = await (await request(`jobs/${jobId}/preview`, { signal })).arrayBuffer();
+    if (!signal.aborted) show(new Volume(buffer), "");
+  } catch (error) {
+    if (!signal.aborted) show(null, error.message);
+  }
+}
+
+function show(loaded, note) {
+  volume = loaded;
+  byId("viewer-note").textContent = note;
+  byId("planes").hidden = byId("controls").hidden = !volume;
+  if (volume) voxel = volume.size.map((count) => count >> 1);
+  draw();
+}
+
+function moveTo(axis, index) {
+  voxel[axis] = Math.min(Math.max(index, 0), volume.size[axis] - 1);
+}
+
+function draw() {
+  if (!volume) return;
+  const [level, width] = WINDOWS[windowName];
+  const look = { level, width, ctShare: byId("blend").value / 100, uncertainty: byId("show-uncertainty").checked };
+  for (const view of views) view.draw(look);
+  for (const button of byId("windows").children) button.ariaPressed = String(button.textContent === windowName);
+  const offset = volume.offset(voxel);
+  byId("readout").value = `${volume.hu(offset)} ± ${volume.uncertaintyHu(offset)} HU at the cross`;
+}
+
+class View {
+  #wheel = 0;
+
+  constructor(plane) {
+    this.plane = plane;
+    this.canvas = element("canvas", { tabIndex: 0, ariaLabel: `${plane.name} slice` });
+    this.cross = element("i", { className: "cross" });
+    this.caption = element("figcaption");
+    this.slider = element("input", { type: "range", ariaLabel: `${plane.name} position` });
+    const sides = [...plane.sides].map((side, number) => element("b", { className: `side${number}` }, side));
+    this.picture = element("div", { className: "picture" }, this.canvas, this.cross);
+    const stage = element("div", { className: "stage" }, this.picture, sides);
+    this.figure = element("figure", { id: plane.name.toLowerCase() }, this.caption, stage, this.slider);
+
+    this.slider.oninput = () => this.#step(this.slider.valueAsNumber - voxel[plane.through]);
+    this.canvas.onpointerdown = this.canvas.onpointermove = (event) => event.buttons === 1 && this.#point(event);
+    this.canvas.onkeydown = (event) => {
+      const step = { ArrowUp: 1, ArrowDown: -1, PageUp: 10, PageDown: -10 }[event.key];
+      if (step) event.preventDefault(), this.#step(step);
+    };
+    stage.addEventListener("wheel", (event) => this.#scroll(event), { passive: false });
+  }
+
+  draw(look) {
+    const { name, across, down, through } = this.plane;
+    const image = volume.slice(this.plane, voxel[through], look);
+    Object.assign(this.canvas, { width: image.width, height: image.height }).getContext("2d").putImageData(image, 0, 0);
+    const style = this.picture.style;
+    style.setProperty("--ratio", (image.width * volume.spacing_mm[across]) / (image.height * volume.spacing_mm[down]));
+    style.setProperty("--x", `${(100 * (voxel[across] + 0.5)) / image.width}%`);
+    style.setProperty("--y", `${(100 * (volume.rowToIndex(down, voxel[down]) + 0.5)) / image.height}%`);
+    Object.assign(this.slider, { max: volume.size[through] - 1, value: voxel[through] });
+    this.caption.textContent = `${name} · ${"xyz"[through]} = ${volume.positionMm(through, voxel[through]).toFixed(1)} mm`;
+  }
+
+  #step(slices) {
+    moveTo(this.plane.through, voxel[this.plane.through] + slices);
+    draw();
+  }
+
+  /** A wheel's notch is one slice, and so is a short stroke on a touchpad. */
+  #scroll(event) {
+    event.preventDefault();
+    this.#wheel += event.deltaY;
+    if (Math.abs(this.#wheel) < WHEEL_PIXELS_PER_SLICE) return;
+    this.#step(-Math.sign(this.#wheel));
+    this.#wheel = 0;
+  }
+
+  #point({ clientX, clientY }) {
+    const { across, down } = this.plane;
+    const box = this.canvas.getBoundingClientRect();
+    moveTo(across, Math.floor(((clientX - box.left) / box.width) * volume.size[across]));
+    moveTo(down, volume.rowToIndex(down, Math.floor(((clientY - box.top) / box.height) * volume.size[down])));
+    draw();
+  }
+}
+
+const views = PLANES.map((plane) => new View(plane));
+byId("planes").append(...views.map((view) => view.figure));
+byId("blend").oninput = byId("show-uncertainty").oninput = draw;
+for (const [name, [level, width]] of Object.entries(WINDOWS)) {
+  const onclick = () => ((windowName = name), draw());
+  byId("windows").append(element("button", { onclick, title: `Level ${level}, width ${width} HU` }, name));
+}

@@ -1,0 +1,110 @@
+"""STOW-RS and WADO-RS, with Orthanc's client and dicomweb-client."""
+
+import pydicom
+import pytest
+import requests
+from dicomweb_client import DICOMwebClient
+
+from tests.service.peers import Orthanc, assert_same_ct, jobs_of, study_of, wait_for_jobs
+from tests.service.servers import KEY
+
+
+@pytest.fixture(scope="module")
+def web(new_service, tmp_path_factory):
+    routes = tmp_path_factory.mktemp("routes") / "routes.toml"
+    routes.write_text('[[route]]\nae_title = "SCT"\nmodel = "tiny"\nkeys = ["pacs"]\ndescription = "T1*"')
+    with new_service(quiet_s=2, routes=routes) as service:
+        yield service
+
+
+@pytest.fixture
+def client(web):
+    with requests.Session() as session:
+        session.trust_env = False
+        yield DICOMwebClient(
+            f"{web.url}/dicom-web/tiny", session, headers={"Authorization": f"Bearer {KEY}"}, chunk_size=10_000
+        )
+
+
+def stow(web, parts, path="tiny/studies?complete=true", **headers):
+    """Chunked, and with a boundary that is not quoted."""
+    pieces = [b"--a.b\r\nContent-Type: application/dicom\r\n\r\n" + part + b"\r\n" for part in parts]
+    headers = {"Content-Type": "multipart/related; type=application/dicom; boundary=a.b", **headers}
+    return web.client.post(f"/dicom-web/{path}", content=iter([*pieces, b"--a.b--"]), headers=headers)
+
+
+def contents(folder):
+    return [path.read_bytes() for path in sorted(folder.iterdir())]
+
+
+def test_round_trip_with_orthancs_client(web, write_mr, tmp_path):
+    mr = write_mr()
+    with Orthanc(tmp_path).running() as orthanc:
+        server = {"Url": f"{web.url}/dicom-web/tiny/", "HttpHeaders": {"Authorization": f"Bearer {KEY}"}}
+        orthanc.client.put("/dicom-web/servers/sct", json=server).raise_for_status()
+        orthanc.post("/dicom-web/servers/sct/stow", json={"Resources": [orthanc.load(mr)]})
+        [job] = wait_for_jobs(web, mr)
+        web.release(job["id"])
+        orthanc.post("/dicom-web/servers/sct/retrieve", json={"Resources": [{"Study": job["study_uid"]}]})
+        assert_same_ct(orthanc.instances(study_of(mr), "CT"), web.ct_slices(job["id"]))
+        assert len(orthanc.instances(study_of(mr), "RTSTRUCT")) == 1
+
+
+def test_a_series_in_several_requests_gives_one_whole_ct(web, client, write_mr):
+    mr = write_mr()
+    instances = [pydicom.dcmread(path) for path in sorted(mr.iterdir())]
+    for share in (instances[::2], instances[1::2]):
+        stored = client.store_instances(share).ReferencedSOPSequence
+        assert [one.ReferencedSOPInstanceUID for one in stored] == [one.SOPInstanceUID for one in share]
+    [job] = [job for job in wait_for_jobs(web, mr) if not job["superseded_by"]]
+    study, series = job["study_uid"], job["series_uid"]
+    assert web.client.get(f"/dicom-web/tiny/studies/{study}/series/{series}").status_code == 409
+
+    web.release(job["id"])
+    ct = client.retrieve_series(study, series)
+    assert len(ct) == len(instances)
+    assert_same_ct(ct, web.ct_slices(job["id"]))
+    assert client.retrieve_instance(study, series, ct[3].SOPInstanceUID) == ct[3]
+    [outline] = [one for one in client.retrieve_study(study) if one.Modality == "RTSTRUCT"]
+    assert client.retrieve_series(study, outline.SeriesInstanceUID) == [outline]
+
+    jpeg = 'multipart/related; type="application/dicom"; transfer-syntax=1.2.840.10008.1.2.4.50'
+    assert web.client.get(f"/dicom-web/tiny/studies/{study}", headers={"Accept": jpeg}).status_code == 406
+    web.client.delete(f"/v1/jobs/{job['id']}")
+    assert web.client.get(f"/dicom-web/tiny/studies/{study}").status_code == 404
+
+
+def test_a_complete_series_is_a_job_at_once(web, write_mr):
+    response = stow(web, contents(write_mr()))
+    assert (response.status_code, response.headers["Content-Type"]) == (200, "application/dicom+json")
+    assert web.client.get(response.headers["Location"], params={"wait": 60}).json()["verdict"]
+
+
+def test_an_unreadable_part_is_reported_and_gives_no_ct(web, write_mr):
+    *parts, last = contents(write_mr())
+    response = stow(web, [*parts, last[:200]])
+    answer = pydicom.Dataset.from_json(response.json())
+    assert (response.status_code, len(answer.ReferencedSOPSequence)) == (202, len(parts))
+    assert [one.FailureReason for one in answer.OtherFailuresSequence] == [0xC000]
+    job = web.client.get(response.headers["Location"]).json()
+    assert (job["state"], job["verdict"]) == ("rejected", None)
+
+
+def test_instances_of_another_study_are_refused(web, write_mr):
+    mr = write_mr()
+    response = stow(web, contents(mr)[:2], "tiny/studies/1.2.3?complete=true")
+    assert (response.status_code, len(pydicom.Dataset.from_json(response.json()).FailedSOPSequence)) == (409, 2)
+    assert jobs_of(web, mr) == []
+
+
+def test_a_route_admits_only_its_own_keys(web, write_mr):
+    parts, key = contents(write_mr()), web.command("keys", "add", "pacs").stdout.strip()
+    assert stow(web, parts, "SCT/studies").status_code == 403
+    response = stow(web, parts, "SCT/studies?complete=true", Authorization=f"Bearer {key}")
+    assert web.client.get(response.headers["Location"]).json()["route"] == "SCT"
+
+
+def test_wrong_requests_are_refused_by_name(web):
+    assert stow(web, [b"x"], Authorization="Bearer wrong").status_code == 401
+    assert "Choose one of" in stow(web, [b"x"], "huge/studies").json()["detail"]
+    assert stow(web, [b"x"], **{"Content-Type": "application/zip"}).status_code == 415
