@@ -40,7 +40,7 @@ _GROUPED = re.compile(r"[+-]?\d{1,2}[.,]\d{3}")
 
 def read_curve(path: Path) -> Curve:
     """Two columns, HU and the value, under any title and header. The column that reaches air's HU is the HU."""
-    rows = [(line, _cells(cells)) for line, cells in read_rows(path, "calibration curve")]
+    rows = [(line, _cells(cells)) for line, cells in read_rows(path, "calibration curve") if cells[0][:1] != "#"]
     while rows and not any(_NUMBER.fullmatch(cell) for cell in rows[0][1]):
         del rows[0]
     if len(rows) < 2:
@@ -69,7 +69,9 @@ def read_curve(path: Path) -> Curve:
 
 def _cells(cells: list[str]) -> list[str]:
     """Planning systems also export columns set apart by spaces alone."""
-    return [cell.replace("−", "-") for cell in (cells[0].split() if len(cells) == 1 else cells) if cell]
+    cells = [cell.replace("−", "-") for cell in cells if cell]
+    words = cells[0].split()
+    return words if len(cells) == 1 and all(map(_NUMBER.fullmatch, words)) else cells
 
 
 def _check(curve: Curve) -> None:

@@ -28,7 +28,7 @@ def read_rows(path: Path, what: str) -> list[tuple[int, list[str]]]:
     for _, cells in rows:
         while cells and not cells[-1]:
             cells.pop()
-    return [(line, cells) for line, cells in rows if cells and not cells[0].startswith("#")]
+    return [(line, cells) for line, cells in rows if cells]
 
 
 def _delimiter(text: str) -> str:

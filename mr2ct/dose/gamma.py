@@ -10,7 +10,11 @@ from mr2ct.dose.libraries import load
 from mr2ct.errors import InputError
 
 CUTOFF_PERCENT = 10.0
-STEPS_PER_DISTANCE = 10
+# A rough search settles most points, and a fine one those that it leaves in doubt. PyMedPhys's default of 10 steps
+# fails too many points on a steep edge, and 20 steps everywhere are slow.
+ROUGH_STEPS = 6
+DOUBTFUL_GAMMA = 1.2
+FINE_STEPS = 20
 
 
 @dataclass(frozen=True)
@@ -55,25 +59,30 @@ def pass_percent(
     lowest, highest = _doses_in_reach(doses[1], axes[1], axes[0], criterion.distance_mm)
     # A failing point costs thousands of look-ups, so those that cannot pass are not searched.
     searched = counted & (doses[0] + tolerance_gy >= lowest) & (doses[0] - tolerance_gy <= highest)
-    if not searched.any():
-        return 0.0
-    with np.errstate(all="ignore"):
-        gamma = load("pymedphys").gamma(
-            axes[0],
-            np.where(searched, doses[0], 0),
-            axes[1],
-            doses[1],
-            criterion.dose_percent,
-            criterion.distance_mm,
-            lower_percent_dose_cutoff=cutoff_percent / 2,
-            interp_fraction=STEPS_PER_DISTANCE,
-            max_gamma=1.01,
-            local_gamma=local,
-            global_normalisation=normalisation_gy,
-            skip_once_passed=True,
-            ram_available=2**28,
-        )
-    return float(100 * np.count_nonzero(gamma[searched] <= 1) / np.count_nonzero(counted))
+
+    def search(points: np.ndarray, steps: int, up_to: float) -> np.ndarray:
+        if not points.any():
+            return np.full(points.shape, np.nan)
+        with np.errstate(all="ignore"):
+            return load("pymedphys").gamma(
+                axes[0],
+                np.where(points, doses[0], 0),
+                axes[1],
+                doses[1],
+                criterion.dose_percent,
+                criterion.distance_mm,
+                lower_percent_dose_cutoff=cutoff_percent / 2,
+                interp_fraction=steps,
+                max_gamma=up_to,
+                local_gamma=local,
+                global_normalisation=normalisation_gy,
+                skip_once_passed=True,
+                ram_available=2**28,
+            )
+
+    rough = search(searched, ROUGH_STEPS, DOUBTFUL_GAMMA)
+    fine = search((rough > 1) & (rough < DOUBTFUL_GAMMA), FINE_STEPS, 1.01)
+    return float(100 * np.count_nonzero((rough <= 1) | (fine <= 1)) / np.count_nonzero(counted))
 
 
 def _axes(image: sitk.Image) -> tuple[np.ndarray, ...]:

@@ -65,10 +65,10 @@ def _photon_beams(field: PhotonField) -> Iterator[Any]:
             directions[binned_deg, segment.couch_deg].append(aperture)
     for (gantry_deg, couch_deg), apertures in directions.items():
         field_axes, to_source = _importer().iec_beam_frame(field.position, gantry_deg, couch_deg)
-        angles_deg = _importer()._equivalent_pyradplan_angles(-to_source)
-        to_field = field_axes[:, :2].T @ pencil_beam.beam_axes(*angles_deg)[:, [0, 2]]
+        gantry, couch = _importer()._equivalent_pyradplan_angles(-to_source)
+        to_field = field_axes[:, :2].T @ pencil_beam.beam_axes(gantry, couch)[:, [0, 2]]
         yield pencil_beam.photon_beam(
-            _fluence(apertures, to_field), *angles_deg, field.isocentre_mm, field.source_distance_mm
+            _fluence(apertures, to_field), gantry, couch, field.isocentre_mm, field.source_distance_mm
         )
 
 
@@ -105,7 +105,7 @@ def _reach_mm(collimators: Sequence[Collimator]) -> float:
     for each in collimators:
         reach[each.moves_along_x] = min(reach[each.moves_along_x], np.abs(each.openings_mm).max())
         reach[not each.moves_along_x] = min(reach[not each.moves_along_x], np.abs(each.boundaries_mm).max())
-    return float(np.hypot(*reach.values()))
+    return float(np.hypot(reach[True], reach[False]))
 
 
 def _transmission(collimator: Collimator, axis_mm: np.ndarray) -> np.ndarray:

@@ -22,10 +22,12 @@ RANGE_ERROR = 0.03
 PLANNING_SCENARIOS = list(
     product(SETUP_ERROR_MM * np.vstack([np.zeros(3), np.eye(3), -np.eye(3)]), (0.0, RANGE_ERROR, -RANGE_ERROR))
 )
-BEAM_MARGIN_MM = 7.0
+BEAM_MARGIN_MM = 9.0
+# Dose is held down only in a band round the target: further out it costs time, closer in it costs coverage.
+FREE_RIM_MM = 6.0
 SHAPED_WITHIN_MM = 25.0
 DEEPEST_PROTONS_MM = 300.0
-ITERATIONS = 60
+ITERATIONS = 100
 # The plan is optimised to this dose and scaled afterwards, so the objectives' balance never changes.
 _AIM_GY = 60.0
 
@@ -90,15 +92,15 @@ def _optimise(
     aimed_at = covering([target.mask], density, max(BEAM_MARGIN_MM, density.GetSpacing()[0]))
     steering = library.generate_stf(ct, pencil_beam.engine_structures(ct, [("TARGET", aimed_at, [])]), plan)
 
-    near = covering([target.mask], density, SHAPED_WITHIN_MM)
+    near = covering([target.mask], density, SHAPED_WITHIN_MM) & ~covering([target.mask], density, FREE_RIM_MM)
     cover = objectives.SquaredDeviation(
         d_ref=_AIM_GY, priority=100, robustness="composite_worst_case" if robust else "none"
     )
     volumes = [("TARGET", resample_mask(target.mask, density), [cover])]
     organs = covering([each.mask for each in structures if each.role == "organ"], density, 0) & near & ~aimed_at
     if organs.any():
-        volumes.append(("OAR", organs, [objectives.SquaredOverdosing(d_max=0.4 * _AIM_GY, priority=2)]))
-    volumes.append(("EXTERNAL", near, [objectives.SquaredOverdosing(d_max=0.6 * _AIM_GY, priority=5)]))
+        volumes.append(("OAR", organs, [objectives.SquaredOverdosing(d_max=0.5 * _AIM_GY, priority=1)]))
+    volumes.append(("EXTERNAL", near, [objectives.SquaredOverdosing(d_max=0.8 * _AIM_GY, priority=3)]))
     aims = pencil_beam.engine_structures(ct, volumes)
     influence = library.calc_dose_influence(ct, aims, steering, plan)
     return pencil_beam.weighted(steering, library.fluence_optimization(ct, aims, steering, influence, plan).fluence)

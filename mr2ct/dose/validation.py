@@ -200,7 +200,7 @@ def _method(plan: Plan, options: Options, prescription_gy: float, covered_percen
     ]
     if options.monte_carlo_protons:
         sentences.append(
-            f"Monte Carlo (MCsquare): dose to water from {options.monte_carlo_protons:,} protons, with Schneider's "
+            f"Monte Carlo (MCsquare): dose to water from {options.monte_carlo_protons:,} protons, with Schneider’s "
             f"tissues and {options.mass_density.name} densities. It takes no part in the verdict."
         )
     if options.scenarios:

@@ -4,7 +4,7 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from mr2ct.evaluation.grids import points_mm
+from mr2ct.evaluation.grids import box_around, points_mm
 from mr2ct.evaluation.metrics import AIR_BELOW_HU
 
 THINNEST_PART_MM = 5.0
@@ -35,8 +35,9 @@ def _filled(plane: np.ndarray) -> np.ndarray:
 def deepest_point(mask: np.ndarray, grid: sitk.Image) -> tuple[np.ndarray, float]:
     """The point furthest inside a mask and its depth in mm, to about 2 mm. Along a limb, the middle such point."""
     steps = np.array([max(1, round(2 / spacing)) for spacing in grid.GetSpacing()[::-1]])
-    coarse = np.pad(mask[:: steps[0], :: steps[1], :: steps[2]], 1)
+    box = box_around(mask)
+    coarse = np.pad(mask[box][:: steps[0], :: steps[1], :: steps[2]], 1)
     depth = ndimage.distance_transform_edt(coarse, steps * grid.GetSpacing()[::-1])[1:-1, 1:-1, 1:-1]
     deepest = np.argwhere(depth >= 0.98 * depth.max())
     middle = deepest[np.linalg.norm(deepest - deepest.mean(axis=0), axis=1).argmin()]
-    return points_mm(middle * steps, grid), float(depth[tuple(middle)])
+    return points_mm(middle * steps + [side.start for side in box], grid), float(depth[tuple(middle)])

@@ -36,8 +36,6 @@ class Pair:
     synthetic: sitk.Image
     shared: np.ndarray
     """Where both scans have data."""
-    filled: np.ndarray
-    """Where the real CT stands in for the synthetic one."""
     real_body: np.ndarray
     synthetic_body: np.ndarray
     to_synthetic: sitk.Transform | None
@@ -54,7 +52,7 @@ def read_ct(path: Path) -> Scan:
             raise InputError("That conversion holds no CT, because QA withheld it. Convert again with --accept CHECK.")
         path = found[0]
     series = mr2ct.read_series(path, modality="CT")
-    return Scan(series.image, series.frame_of_reference_uid, series.source and series.source.inherited)
+    return Scan(series.image, series.frame_of_reference_uid, series.source.inherited if series.source else None)
 
 
 def read_mask(path: Path) -> sitk.Image:
@@ -90,12 +88,15 @@ def align(real: Scan, synthetic: Scan, *, register: bool | None = None, fill: bo
     synthetic_hu[filled], synthetic_body[filled] = real_hu[filled], real_body[filled]
     real_hu[~(shared | filled)] = AIR_HU
     real_body &= shared | filled
+    synthetic_body &= shared | filled
     box = box_around(real_body | synthetic_body, [int(np.ceil(MARGIN_MM / mm)) for mm in grid.GetSpacing()[::-1]])
     grid = grid[box[::-1]]
     return Pair(
         image_like(real_hu[box], grid),
         image_like(synthetic_hu[box], grid),
-        *(mask[box].copy() for mask in (shared, filled, real_body, synthetic_body & (shared | filled))),  # type: ignore[arg-type]
+        shared=shared[box].copy(),
+        real_body=real_body[box].copy(),
+        synthetic_body=synthetic_body[box].copy(),
         to_synthetic=to_synthetic,
         notes=notes,
         patient=patients[0] or patients[1],

@@ -12,8 +12,8 @@ from pydicom.uid import ImplicitVRLittleEndian, RTDoseStorage, RTIonPlanStorage,
 from scipy.interpolate import make_interp_spline
 
 from mr2ct.dicom.acquisition import Patient, read_patient
-from mr2ct.dicom.derived import decimal_string, decimal_strings, derived_dataset, reference
-from mr2ct.dicom.encoding import encode_dataset, write_file
+from mr2ct.dicom.derived import decimal_string, decimal_strings, derived_dataset, item, reference
+from mr2ct.dicom.encoding import encode_elements, write_file
 from mr2ct.dicom.frames import values
 from mr2ct.dicom.rt.files import find_objects, reading
 from mr2ct.dicom.rt.plan import ImportedPlan
@@ -88,40 +88,39 @@ def write_dose(
 ) -> None:
     """`dose` is in Gy, `identity` gives patient, study and frame, and `plan` is the plan's (SOP class, UID)."""
     dose_gy = np.maximum(sitk.GetArrayFromImage(dose), 0).astype(np.float64)
-    scaling = decimal_string(max(dose_gy.max(), 1e-3) / 2e9)
+    scaling = decimal_string(max(dose_gy.max(), 1e-3) / 65_000)
     dataset = derived_dataset(identity, RTDoseStorage, "RTDOSE", generate_uid(None))
-    dataset.update(
-        {
-            "SeriesDescription": description,
-            "OperatorsName": None,
-            "InstanceNumber": 1,
-            "ImagePositionPatient": decimal_strings(dose.GetOrigin()),
-            "ImageOrientationPatient": decimal_strings(np.reshape(dose.GetDirection(), (3, 3)).T[:2].ravel()),
-            "PixelSpacing": decimal_strings(dose.GetSpacing()[1::-1]),
-            "SliceThickness": None,
-            "SamplesPerPixel": 1,
-            "PhotometricInterpretation": "MONOCHROME2",
-            "NumberOfFrames": len(dose_gy),
-            "FrameIncrementPointer": Tag("GridFrameOffsetVector"),
-            "Rows": dose_gy.shape[1],
-            "Columns": dose_gy.shape[2],
-            "BitsAllocated": 32,
-            "BitsStored": 32,
-            "HighBit": 31,
-            "PixelRepresentation": 0,
-            "DoseUnits": "GY",
-            "DoseType": "EFFECTIVE" if effective else "PHYSICAL",
-            "DoseComment": "Generic machine, for comparing CTs. Not for treatment.",
-            "DoseSummationType": "PLAN",
-            "GridFrameOffsetVector": decimal_strings(dose.GetSpacing()[2] * np.arange(len(dose_gy))),
-            "DoseGridScaling": scaling,
-            "TissueHeterogeneityCorrection": "IMAGE",
-            "ReferencedRTPlanSequence": [reference(*plan)],
-        }
+    attributes = item(
+        SeriesDescription=description,
+        OperatorsName=None,
+        InstanceNumber=1,
+        ImagePositionPatient=decimal_strings(dose.GetOrigin()),
+        ImageOrientationPatient=decimal_strings(np.reshape(dose.GetDirection(), (3, 3)).T[:2].ravel()),
+        PixelSpacing=decimal_strings(dose.GetSpacing()[1::-1]),
+        SliceThickness=None,
+        SamplesPerPixel=1,
+        PhotometricInterpretation="MONOCHROME2",
+        NumberOfFrames=len(dose_gy),
+        FrameIncrementPointer=Tag("GridFrameOffsetVector"),
+        Rows=dose_gy.shape[1],
+        Columns=dose_gy.shape[2],
+        BitsAllocated=16,
+        BitsStored=16,
+        HighBit=15,
+        PixelRepresentation=0,
+        DoseUnits="GY",
+        DoseType="EFFECTIVE" if effective else "PHYSICAL",
+        DoseComment="Generic machine, for comparing CTs. Not for treatment.",
+        DoseSummationType="PLAN",
+        GridFrameOffsetVector=decimal_strings(dose.GetSpacing()[2] * np.arange(len(dose_gy))),
+        DoseGridScaling=scaling,
+        TissueHeterogeneityCorrection="IMAGE",
+        ReferencedRTPlanSequence=[reference(*plan)],
     )
-    dataset.add_new("PixelData", "OW", np.round(dose_gy / float(scaling)).astype("<u4").tobytes())
+    dataset.update(attributes)
+    dataset.add_new("PixelData", "OW", np.round(dose_gy / float(scaling)).astype("<u2").tobytes())
     syntax = ImplicitVRLittleEndian
-    write_file(path, RTDoseStorage, dataset.SOPInstanceUID, syntax, encode_dataset(dataset, syntax))
+    write_file(path, RTDoseStorage, dataset.SOPInstanceUID, syntax, encode_elements(dataset, syntax))
 
 
 def write_doses(

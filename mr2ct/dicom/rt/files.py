@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pydicom
 from pydicom import Dataset
+from pydicom.dataelem import RawDataElement
 
-from mr2ct.dicom.instances import looks_like_dicom, open_dicom, read_instance
+from mr2ct.dicom.instances import UNDEFINED_LENGTH, looks_like_dicom, open_dicom, read_instance
 from mr2ct.dicom.parts import lenient_values
 from mr2ct.errors import InputError, Mr2ctError
 from mr2ct.export import File, open_export
@@ -53,7 +54,7 @@ def _read_if(file: File, modality: str) -> Dataset | None:
         dataset = pydicom.dcmread(stream, force=True)
     # pydicom gives the first part of a cut file without complaint.
     last = dataset.get_item(max(dataset.keys()))
-    if last.is_raw and last.length != 0xFFFFFFFF and len(last.value or b"") < last.length:  # type: ignore[union-attr]
+    if isinstance(last, RawDataElement) and last.length != UNDEFINED_LENGTH and len(last.value or b"") < last.length:
         raise EOFError
     dataset.file_meta.TransferSyntaxUID = read_instance(file).syntax
     return dataset

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 import mr2ct
 from mr2ct.dose.cohort.cases import Case
-from mr2ct.dose.cohort.report import COHORT_FILE, write_constancy
+from mr2ct.dose.cohort.report import COHORT_FILE, CONSTANCY_FILE, write_constancy
 from mr2ct.dose.cohort.run import Measures, run_cases, synthetic_of
 from mr2ct.dose.cohort.statistics import TARGET
 from mr2ct.dose.cohort.summary import CaseOutcome, Cohort, Constancy, find
@@ -33,8 +33,10 @@ def read_cohort(folder: Path) -> Cohort:
 def check_constancy(commissioned: Path, output: Path, model: mr2ct.Model, progress: Progress) -> Constancy:
     """Doses from the clinic's own system cannot be repeated here, so those cases are checked by image."""
     cohort = read_cohort(commissioned)
-    if output.resolve() == commissioned.resolve() or (output / COHORT_FILE).exists():
-        raise UsageError("The output holds a cohort, whose results would be reused. Name a new folder.")
+    if (output / COHORT_FILE).exists() or (output / CONSTANCY_FILE).exists():
+        raise UsageError(
+            "The output holds finished results, which would be reused instead of checked. Name a new folder."
+        )
     earlier = [each for each in cohort.cases if each.error is None]
     if not earlier or not all(each.case.mr and each.case.real for each in earlier):
         raise InputError("Constancy converts each MR again, so every case of the cohort needs `mr` and `real`.")

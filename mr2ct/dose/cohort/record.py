@@ -21,7 +21,7 @@ def commission(cohort: Cohort, output: Path, record: Path | None) -> str:
     ]
     first = SiteRecord(commissioned=(entries[0],))
     if not all(first.entry(each.model_sha256, each.precision, each.scanner, each.protocol) for each in entries):
-        return "Nothing was commissioned: the cases differ in model, precision, scanner or protocol. Run a cohort for each."
+        return "Nothing was commissioned: the cases differ in model, precision, scanner or protocol."
     site = Settings().commissioning_record
     path = record or site or output
     path = path / RECORD_FILE if path.is_dir() else path
@@ -37,7 +37,7 @@ def _obstacle(cohort: Cohort) -> str | None:
     if not cohort.with_dose:
         return "only images were compared, and commissioning needs dose (--beam)"
     if not all(each.provenance for each in cohort.cases):
-        return "each case needs its `mr`, or a `synthetic` that is the output folder of `convert`, to show which model made it"
+        return "to show its model, each case needs its `mr`, or a `synthetic` that is an output folder of `convert`"
     if not all(each.provenance and each.provenance.scanner and each.provenance.protocol for each in cohort.cases):
         return "the MRs do not name their scanner and protocol, as DICOM from a scanner does"
     return None

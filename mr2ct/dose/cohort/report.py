@@ -11,6 +11,7 @@ from mr2ct.publish import replace_text
 from mr2ct.tables import write_rows
 
 COHORT_FILE = "cohort.json"
+CONSTANCY_FILE = "constancy.json"
 
 
 def write_cohort(output: Path, cohort: Cohort) -> None:
@@ -19,8 +20,7 @@ def write_cohort(output: Path, cohort: Cohort) -> None:
     write_rows(output / "summary.csv", [columns, *summary])
     names = [f"{each.group}: {each.name}" + f" ({each.unit})" * bool(each.unit) for each in cohort.statistics]
     rows = [
-        [each.case.name, each.passed if cohort.with_dose else None, each.error]
-        + [statistic.values.get(each.case.name) for statistic in cohort.statistics]
+        [each.case.name, each.passed if cohort.with_dose else None, each.error, *_figures(cohort, each.case.name)]
         for each in cohort.cases
     ]
     write_rows(output / "patients.csv", [["case", "passed", "error", *names], *rows])
@@ -34,7 +34,11 @@ def write_cohort(output: Path, cohort: Cohort) -> None:
 
 def write_constancy(output: Path, constancy: Constancy) -> None:
     replace_text(output / "report.html", render("constancy.html", constancy=constancy))
-    replace_text(output / "constancy.json", constancy.model_dump_json(indent=1) + "\n")
+    replace_text(output / CONSTANCY_FILE, constancy.model_dump_json(indent=1) + "\n")
+
+
+def _figures(cohort: Cohort, case: str) -> list[float | None]:
+    return [statistic.values.get(case) for statistic in cohort.statistics]
 
 
 def _box_plots(statistics: list[Statistic]) -> list[BoxPlot]:

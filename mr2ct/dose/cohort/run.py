@@ -14,6 +14,7 @@ from mr2ct.dose.cohort.summary import CaseOutcome, Cohort, judge_cohort
 from mr2ct.dose.options import Options
 from mr2ct.dose.patient import VALIDATION_FILE, compare_patient_doses, validate_patient
 from mr2ct.dose.result import Validation
+from mr2ct.dose.tolerances import Tolerances
 from mr2ct.errors import InputError, UsageError
 from mr2ct.evaluation.record import ImageFigures
 from mr2ct.evaluation.report import EVALUATION_FILE, evaluate_to_folder
@@ -25,13 +26,8 @@ from mr2ct.qa.record import CheckName, failures
 CASES_FOLDER = "cases"
 CONVERSION_FOLDER = "conversion"
 RESULT_FOLDER = "result"
-_COHORT_TOLERANCES = {
-    "patients",
-    "mean_target_percent",
-    "mean_organ_percent",
-    "mean_photon_gamma_1_1_percent",
-    "mean_mae_hu",
-}
+_MARK = ".mr2ct-cohort"
+_COHORT_TOLERANCES = {name for name in Tolerances.model_fields if not name.startswith("patient_")}
 
 Measures = dict[Measure, float | None]
 
@@ -78,9 +74,10 @@ def run_cases(
     with_dose: Callable[[Case], bool],
     progress: Progress,
 ) -> tuple[list[CaseOutcome], dict[str, Measures]]:
-    if not (output / CASES_FOLDER).is_dir():
+    if not (output / _MARK).is_file():
         require_free(output)
-        (output / CASES_FOLDER).mkdir(parents=True)
+        output.mkdir(parents=True, exist_ok=True)
+        (output / _MARK).touch()
     settings = [mr2ct.__version__, options.model_dump_json(exclude={"tolerances": _COHORT_TOLERANCES})]
     if model:
         settings += [model.sha256, model.open().precision]

@@ -1,0 +1,53 @@
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+from mr2ct.dicom.rt.dose import read_dose
+from mr2ct.dose import gamma
+from mr2ct.dose.gamma import Criterion, pass_percent
+from tests.dose.phantoms import drawn, saved
+
+
+def blob(shift_mm=0.0, gain=1.0, size=(27, 25, 25), spacing_mm=2.0):
+    def dose_gy(x, y, z):
+        return gain * 60 / (1 + np.exp((np.sqrt((x - shift_mm) ** 2 + y**2 + z**2) - 10) / 2))
+
+    return drawn(dose_gy, size, spacing_mm)
+
+
+def test_the_published_pass_rate_of_agnew_and_mcgarry(unzip):
+    folder = unzip("agnew-mcgarry-gamma.zip")
+    reference, evaluated = (
+        read_dose(folder / f"H&N_VMAT_{name}_1mmPx.dcm").image for name in ("Reference", "Evaluated")
+    )
+    assert pass_percent(reference, evaluated, Criterion(1, 1), local=True, cutoff_percent=20) == pytest.approx(
+        93.6, abs=0.4
+    )
+
+
+@pytest.mark.skipif(not shutil.which("plastimatch"), reason="needs plastimatch")
+@pytest.mark.parametrize(("shift_mm", "criterion"), [(1.5, Criterion(1, 1)), (2.8, Criterion(2, 2))])
+def test_plastimatch_agrees_in_three_dimensions(tmp_path, shift_mm, criterion):
+    reference, evaluated = blob(), blob(shift_mm, 1.015)
+    command = ["plastimatch", "gamma", "--interp-search", "--analysis-threshold", "0.1", "--ref-only-threshold"]
+    command += ["--dose-tolerance", str(criterion.dose_percent / 100), "--dta-tolerance", str(criterion.distance_mm)]
+    command += ["--gamma-max", "2", saved(reference, tmp_path / "a.mha"), saved(evaluated, tmp_path / "b.mha")]
+    theirs = float(re.search(r"Pass rate = +([\d.]+)", subprocess.check_output(command, text=True))[1])
+    assert theirs < 90
+    assert pass_percent(reference, evaluated, criterion) == pytest.approx(theirs, abs=1.5)
+
+
+def test_skipping_hopeless_points_changes_nothing(monkeypatch):
+    doses = blob(), blob(1.2, 1.04, (25, 25, 17), 2.5)
+    quick = pass_percent(*doses, Criterion(1, 1))
+    monkeypatch.setattr(gamma, "_doses_in_reach", lambda *_: (-np.inf, np.inf))
+    assert quick == pass_percent(*doses, Criterion(1, 1)) < 90
+
+
+@pytest.mark.parametrize(("gain", "percent"), [(1.019, 100), (1.021, 0)])
+def test_a_flat_dose_passes_up_to_the_tolerance(gain, percent):
+    flat = drawn(lambda x, y, z: 2.0, (5, 5, 5))
+    assert pass_percent(flat, flat * gain, Criterion(2, 2)) == percent
