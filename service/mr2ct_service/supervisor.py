@@ -7,12 +7,12 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from sqlalchemy import delete
 from sqlalchemy.exc import SQLAlchemyError
 
-from mr2ct_workers.leases import take_back
+from mr2ct_workers.leases import WORKER_LOST, take_back
 from mr2ct_workers.store import JobStore
-from mr2ct_workers.sweep import WORKER_LOST
-from mr2ct_workers.tables import Job
+from mr2ct_workers.tables import Job, LiveWorker
 from mr2ct_workers.worker import worker_name
 
 log = logging.getLogger(__name__)
@@ -40,5 +40,6 @@ def _supervise(store: JobStore, stopping: threading.Event) -> None:
         with suppress(SQLAlchemyError):  # the lease will expire anyway
             held = Job.worker.startswith(f"{worker_name(worker.pid)}/", autoescape=True)
             take_back(store, held, WORKER_LOST, blame=not stopping.is_set())
+            store.database.change(delete(LiveWorker).filter_by(name=worker_name(worker.pid)))
         if not stopping.wait(0.5):
             log.error("the worker ended and is restarted", extra={"status": worker.returncode})

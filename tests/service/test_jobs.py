@@ -205,6 +205,13 @@ def test_a_batch_makes_a_job_of_each_series_that_fits(service, write_mr, library
     assert {pydicom.dcmread(path).PatientID for path in second.iterdir()} == {"BATCH-B"}
 
 
+def test_a_batch_skips_another_contrast(service, write_mr):
+    t2 = write_mr(SeriesDescription="T2 TSE", ScanningSequence="SE", RepetitionTime=5000, EchoTime=100, FlipAngle=90)
+    batch = service.client.post("/v1/batches?model=brain-t1", content=zipped(t2)).json()
+    assert (batch["jobs"], batch["finished"]) == ([], True)
+    assert "T2" in batch["skipped"][0]["reason"]
+
+
 def test_a_batch_of_no_images_is_refused(service):
     response = service.client.post("/v1/batches?model=tiny", content=b"no image")
     assert (response.status_code, "no DICOM" in response.json()["detail"]) == (422, True)

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from mr2ct.errors import UsageError, WithheldError
 from mr2ct_workers.errors import ConflictError
 from mr2ct_workers.results import QA_FILE
-from mr2ct_workers.storage import flush
+from mr2ct_workers.storage import flush_tree
 from mr2ct_workers.store import JobStore, find_job
 from mr2ct_workers.tables import AuditEntry, Job, State
 
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 def approve(store: JobStore, job_id: str, approver: str, checks: Collection[str], reason: str) -> Job:
     """Every failed check must be named. A repeat changes nothing, so a client may retry."""
-    # Imported before the row is locked, and not at start-up: they bring in the imaging libraries.
+    # Imported before the row is locked, and not at start-up: it brings in the imaging libraries.
     from mr2ct.output import release
 
     with store.database.write() as session:
@@ -34,8 +34,7 @@ def approve(store: JobStore, job_id: str, approver: str, checks: Collection[str]
             raise UsageError(str(error)) from None
         if not set(checks) >= set(qa.accepted):  # released on disk by an approval that a crash kept from the table
             raise UsageError(f"Name each failed check: {', '.join(qa.accepted)}.")
-        flush(result / QA_FILE)
-        flush(result)
+        flush_tree(result)
         job.state, job.error, job.qa_json = State.SUCCEEDED, None, (result / QA_FILE).read_text("utf-8")
         job.approved_by, job.approved_at = approver, time.time()
         detail = {"checks": sorted(set(checks)), "reason": reason, "verdict": job.verdict, "ct_sha256": job.ct_sha256}

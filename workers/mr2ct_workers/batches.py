@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import threading
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -14,6 +15,8 @@ from mr2ct_workers.storage import JobFolder, content_sha256
 from mr2ct_workers.store import JobStore
 from mr2ct_workers.submission import JobRequest, Upload, enqueue, new_job, replay
 from mr2ct_workers.tables import Batch, Job, new_id
+
+_SPLITS_AT_ONCE = threading.Semaphore(2)
 
 
 def submit_batch(store: JobStore, upload: Upload, request: JobRequest) -> Batch:
@@ -53,13 +56,22 @@ def _split(store: JobStore, upload: Upload, model: str) -> Split:
     """In a process of its own: reading every header would slow the gateway's other requests and swell its memory."""
     limit_s = store.settings.job_time_limit_s
     try:
-        process = subprocess.run(
-            [sys.executable, "-P", "-m", "mr2ct_workers.split", str(upload.input), str(upload.staging_folder), model],
-            capture_output=True,
-            check=True,
-            timeout=limit_s,
-            pass_fds=[upload.lock_descriptor],
-        )
+        with _SPLITS_AT_ONCE:
+            process = subprocess.run(
+                [
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    "mr2ct_workers.split",
+                    str(upload.input),
+                    str(upload.staging_folder),
+                    model,
+                ],
+                capture_output=True,
+                check=True,
+                timeout=limit_s,
+                pass_fds=[upload.lock_descriptor],
+            )
     except subprocess.TimeoutExpired:
         raise LimitError(f"Sorting the upload took over {limit_s:g} s. Send fewer series at a time.") from None
     return Split.model_validate_json(process.stdout).unless_refused()

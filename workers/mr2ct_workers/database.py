@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import URL, ColumnElement, Double, create_engine, event, literal_column, make_url, text
+from sqlalchemy import URL, ColumnElement, Double, Executable, create_engine, event, literal_column, make_url, text
 from sqlalchemy.exc import ArgumentError, OperationalError
 from sqlalchemy.orm import Session
 
@@ -47,7 +47,16 @@ class Database:
         with Session(self.engine, expire_on_commit=False) as session, session.begin():
             if self.is_sqlite:
                 session.execute(text("BEGIN IMMEDIATE"))
+            else:  # a host that loses power here must not keep its rows locked for hours
+                session.execute(text("SET LOCAL idle_in_transaction_session_timeout = '60s'"))
             yield session
+
+    def change(self, statement: Executable) -> int:
+        """One statement, which holds no lock beyond its own end. Returns how many rows it changed."""
+        with self.engine.connect() as connection:
+            if not self.is_sqlite:
+                connection.execution_options(isolation_level="AUTOCOMMIT")
+            return connection.execute(statement).rowcount
 
     def upgrade(self) -> None:
         """Bring the schema up to date. Any number of processes may do so at once."""

@@ -6,13 +6,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import ColumnElement, and_, select, update
+from sqlalchemy import ColumnElement, and_, case, select, update
 from sqlalchemy.exc import SQLAlchemyError
 
 from mr2ct_workers.store import JobStore
 from mr2ct_workers.tables import Job, State, Work, new_id
 
 log = logging.getLogger(__name__)
+WORKER_LOST = "The worker stopped while it held this job. A damaged image or a lack of memory can cause that."
 
 
 class LeaseLostError(Exception):
@@ -107,12 +108,13 @@ class Lease:
         lease_s = self._store.settings.lease_s
         while not self._leaving.wait(min(0.25, lease_s / 4)):
             percent, stage = self._progress
+            running = Job.state == State.RUNNING
+            renewal = {
+                Job.lease_until: self._store.database.now + lease_s,
+                Job.progress: case((running, percent), else_=Job.progress),
+                Job.stage: case((running, stage), else_=Job.stage),
+            }
             try:
-                with self._store.database.write() as session:
-                    renewal = update(Job).where(self._mine).values(lease_until=self._store.database.now + lease_s)
-                    state = session.scalar(renewal.returning(Job.state))
-                    self._lost = state is None
-                    if state == State.RUNNING:
-                        session.execute(update(Job).where(self._mine).values(progress=percent, stage=stage))
+                self._lost = not self._store.database.change(update(Job).where(self._mine).values(renewal))
             except SQLAlchemyError:
                 log.warning("a lease was not renewed, as the database is away")

@@ -6,36 +6,20 @@ from dataclasses import replace
 from pathlib import Path
 
 import mr2ct
-import mr2ct_models
 from mr2ct.dicom.parts import lenient_values
 from mr2ct.errors import InputError, Mr2ctError, WithheldError
 from mr2ct.output import QA_FILE, REPORT_FILE, WITHHELD_FOLDER, read_qa, require_accepted
-from mr2ct.settings import Device
 from mr2ct_workers.archive import zip_sha256
 from mr2ct_workers.errors import DISK_FULL, is_database_away, is_disk_full
 from mr2ct_workers.leases import Lease, LeaseLostError, end
-from mr2ct_workers.results import PATIENT_FILE, Patient, ct_files
+from mr2ct_workers.preview import write_preview
+from mr2ct_workers.results import PATIENT_FILE, PREVIEW_FILE, Patient, ct_files
 from mr2ct_workers.storage import flush, flush_tree, remove_tree
 from mr2ct_workers.store import JobStore
-from mr2ct_workers.submission import require_model
 from mr2ct_workers.tables import Job, State, Work
+from mr2ct_workers.warm_models import WarmModels
 
 log = logging.getLogger(__name__)
-
-
-class WarmModels:
-    """Keeps sessions open between jobs. A bundle that was replaced on disk is opened anew."""
-
-    def __init__(self, device: Device) -> None:
-        self._device = device
-        self._models: dict[str, mr2ct.Model] = {}
-
-    def get(self, name: str) -> mr2ct.Model:
-        require_model(name)
-        current = mr2ct_models.load(name, self._device)
-        if name not in self._models or self._models[name].manifest != current.manifest:
-            self._models[name] = current
-        return self._models[name]
 
 
 def run_job(store: JobStore, job: Job, models: WarmModels) -> None:
@@ -65,6 +49,8 @@ def run_job(store: JobStore, job: Job, models: WarmModels) -> None:
 def _convert_and_report(store: JobStore, job: Job, model: mr2ct.Model, lease: Lease, scratch: Path) -> None:
     """A job that is finished already lost its worker before the report: it is converted again only to draw that."""
     folder, output = store.storage.job(job.id), scratch / "result"
+    if not folder.input.exists():
+        raise Mr2ctError("The worker cannot see the upload. The gateway and all workers must share one data folder.")
     if job.finished and model.sha256 != job.model_sha256:
         return
     conversion = mr2ct.convert(
@@ -78,13 +64,20 @@ def _convert_and_report(store: JobStore, job: Job, model: mr2ct.Model, lease: Le
         hold=True,
         report=False,
     )
-    if job.finished:
-        conversion = replace(conversion, qa=read_qa(folder.result))
-    else:
+    if not job.finished:
         _publish(conversion, output, folder.result, lease)
-    conversion.write_report(scratch)
-    flush(scratch / REPORT_FILE)
-    (scratch / REPORT_FILE).rename(folder.result / REPORT_FILE)
+    write_preview(conversion.synthesis, scratch / PREVIEW_FILE)
+    flush(scratch / PREVIEW_FILE)
+    with lease.row():
+        (scratch / PREVIEW_FILE).rename(folder.result / PREVIEW_FILE)
+    while True:
+        qa = read_qa(folder.result)
+        replace(conversion, qa=qa).write_report(scratch)
+        flush(scratch / REPORT_FILE)
+        with lease.row():
+            if qa.withheld == read_qa(folder.result).withheld:  # else it was released while the report was drawn
+                (scratch / REPORT_FILE).rename(folder.result / REPORT_FILE)
+                return
 
 
 def _publish(conversion: mr2ct.Conversion, output: Path, result: Path, lease: Lease) -> None:

@@ -71,6 +71,7 @@ def split_export(export: Path, output: Path, model: str, settings: JobSettings) 
 
 def misfit(part: "Part", manifest: "Manifest", settings: JobSettings) -> str | None:
     """Why the headers show that this series is not one for this model, if they do."""
+    from mr2ct.qa.protocol import other_contrast
     from mr2ct.series import check_voxel_count
 
     if part.frames and part.modality != "MR":
@@ -83,7 +84,7 @@ def misfit(part: "Part", manifest: "Manifest", settings: JobSettings) -> str | N
         return str(error)
     if part.size[2] == 1:
         return "It is a single slice, as in a localizer."
-    return None
+    return other_contrast(part.header, manifest) if part.header else None
 
 
 def _copy(part: "Part", folder: JobFolder) -> str | None:

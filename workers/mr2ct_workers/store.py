@@ -36,9 +36,10 @@ class JobStore:
         with self.database.read() as session:
             return count_waiting(session)
 
-    def live_worker_count(self) -> int:
+    def live_worker_count(self, host: str = "") -> int:
+        alive = LiveWorker.alive_until > self.database.now
         with self.database.read() as session:
-            return session.scalar(select(func.count()).where(LiveWorker.alive_until > self.database.now)) or 0
+            return session.scalar(select(func.count()).where(alive, LiveWorker.name.endswith(host and f"@{host}"))) or 0
 
     def audit(self, actor: str, action: str, job_id: str | None, **detail: Any) -> None:
         with self.database.write() as session:

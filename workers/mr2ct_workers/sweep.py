@@ -10,14 +10,13 @@ from sqlalchemy import delete, select
 
 from mr2ct_workers.broker import celery_app, top_up
 from mr2ct_workers.erasure import erase, remove_files
-from mr2ct_workers.leases import take_back
+from mr2ct_workers.leases import WORKER_LOST, take_back
 from mr2ct_workers.storage import locked, remove_tree
 from mr2ct_workers.store import JobStore
 from mr2ct_workers.submission import discard_staging
 from mr2ct_workers.tables import Job, LiveWorker, Work
 
 log = logging.getLogger(__name__)
-WORKER_LOST = "The worker stopped while it held this job. A damaged image or a lack of memory can cause that."
 _ERASURES_PER_SWEEP = 20
 _TIME_TO_LOCK_S = 2
 
@@ -77,12 +76,7 @@ class Sweeper:
             database.engine.connect().close()
             self._stopping.wait(1)  # the database is back: let the workers renew first
         take_back(self._store, Job.lease_until < database.now, WORKER_LOST)
-        dead = LiveWorker.alive_until < database.now
-        with database.read() as session:
-            if session.scalar(select(LiveWorker.name).where(dead).limit(1)) is None:
-                return
-        with database.write() as session:
-            session.execute(delete(LiveWorker).where(dead))
+        database.change(delete(LiveWorker).where(LiveWorker.alive_until < database.now))
 
     def remove_leftovers(self) -> None:
         storage = self._store.storage

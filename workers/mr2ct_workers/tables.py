@@ -65,6 +65,7 @@ class Job(Base):
     __table_args__ = (
         Index(None, "work", "number"),
         Index(None, "state", "number"),
+        Index(None, "verdict", "started_at", "finished_at"),
         Index(None, "files_stored", "finished_at"),
         Index(None, "files_stored", "erased_at"),
         Index(None, "route", "erased_at", "delivery_due_at"),

@@ -1,5 +1,6 @@
 """The one Celery task, and what Celery's signals mean for the job table."""
 
+import importlib
 import logging
 import os
 import threading
@@ -8,17 +9,17 @@ from functools import cache
 
 from billiard.exceptions import TimeLimitExceeded
 from celery import Task, shared_task, signals
+from sqlalchemy import insert, update
 from sqlalchemy.exc import SQLAlchemyError
 
 from mr2ct.errors import Mr2ctError
 from mr2ct_workers.broker import TASK
-from mr2ct_workers.leases import claim_oldest, take_back
+from mr2ct_workers.leases import WORKER_LOST, claim_oldest, take_back
 from mr2ct_workers.logs import configure_logging
-from mr2ct_workers.runner import WarmModels, run_job
 from mr2ct_workers.settings import JobSettings
 from mr2ct_workers.store import JobStore
-from mr2ct_workers.sweep import WORKER_LOST
 from mr2ct_workers.tables import Job, LiveWorker
+from mr2ct_workers.warm_models import WarmModels
 from mr2ct_workers.worker import worker_name
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,8 @@ def _models() -> WarmModels:
 
 @shared_task(name=TASK, bind=True)
 def run_next_job(task: Task) -> None:
+    from mr2ct_workers.runner import run_job  # only the child needs the imaging libraries
+
     try:
         if job := claim_oldest(_store(), f"{worker_name(os.getppid())}/{task.request.id}"):
             run_job(_store(), job, _models())
@@ -61,6 +64,7 @@ def _on_setup_logging(**_: object) -> None:
 
 @signals.worker_process_init.connect
 def _on_child_start(**_: object) -> None:
+    importlib.import_module("mr2ct_workers.runner")
     for name in _store().settings.warm_models.replace(",", " ").split():
         try:
             _models().get(name).open()
@@ -71,12 +75,12 @@ def _on_child_start(**_: object) -> None:
 
 
 def _keep_showing_life() -> None:
-    store = _store()
+    store, name = _store(), worker_name(os.getppid())
+    alive_until = store.database.now + store.settings.lease_s
     while True:
         try:
-            with store.database.write() as session:
-                alive_until = store.database.now + store.settings.lease_s
-                session.merge(LiveWorker(name=worker_name(os.getppid()), alive_until=alive_until))
+            if not store.database.change(update(LiveWorker).filter_by(name=name).values(alive_until=alive_until)):
+                store.database.change(insert(LiveWorker).values(name=name, alive_until=alive_until))
         except SQLAlchemyError:
             log.warning("the database is away")
         time.sleep(store.settings.lease_s / 4)

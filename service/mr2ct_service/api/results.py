@@ -122,8 +122,8 @@ def _approval_note(store: JobStore, job: Job) -> str:
     with store.database.read() as session:
         entry = session.scalars(select(AuditEntry).filter_by(job_id=job.id, action="approve")).one()
     text = (
-        f"Approved and released by {entry.actor} on {datetime.fromtimestamp(entry.at, UTC):%Y-%m-%d %H:%M} UTC, after "
-        f"the report below was drawn. Checks accepted: {', '.join(entry.detail['checks']) or 'none named'}. "
+        f"Approved and released by {entry.actor} on {datetime.fromtimestamp(entry.at, UTC):%Y-%m-%d %H:%M} UTC. "
+        f"Checks accepted: {', '.join(entry.detail['checks']) or 'none named'}. "
         f"Reason: {entry.detail['reason']}"
     )
     return f'<p style="border: 2px solid; padding: .6em 1em; font-weight: 600">{html.escape(text)}</p>'

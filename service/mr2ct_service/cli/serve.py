@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import socket
 import sys
 from typing import TYPE_CHECKING
 
@@ -26,6 +27,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     serve.set_defaults(run=_serve)
 
     worker = commands.add_parser("worker", parents=[data, device], help="run one more worker; start one for each GPU")
+    worker.add_argument("--check", action="store_true", help="only tell, by exit status, if one is alive on this host")
     worker.add_argument("--die-with-parent", action="store_true", help=argparse.SUPPRESS)
     worker.set_defaults(run=_work)
 
@@ -57,6 +59,9 @@ def _serve(arguments: argparse.Namespace) -> None:
 
 
 def _work(arguments: argparse.Namespace) -> int:
+    if arguments.check:
+        return 0 if _store(arguments).live_worker_count(socket.gethostname()) else 1
+
     from mr2ct_workers.worker import die_with_parent, run_worker
 
     if arguments.die_with_parent:

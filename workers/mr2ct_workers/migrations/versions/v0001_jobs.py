@@ -64,6 +64,7 @@ def upgrade() -> None:
     op.create_index(None, "jobs", ["route", "erased_at", "delivery_due_at"])
     op.create_index(None, "jobs", ["work", "number"])
     op.create_index(None, "jobs", ["state", "number"])
+    op.create_index(None, "jobs", ["verdict", "started_at", "finished_at"])
     op.create_index(None, "jobs", ["files_stored", "finished_at"])
     op.create_index(None, "jobs", ["files_stored", "erased_at"])
     op.create_table(

@@ -1,0 +1,60 @@
+import re
+import shutil
+import ssl
+import subprocess
+from pathlib import Path
+
+import onnxruntime
+import psutil
+import pydicom
+import pytest
+
+from tests.bundles import stub_bundle
+from tests.service.servers import eventually, is_gone
+
+
+def test_the_demo_over_tls_with_a_key_made_at_first_start(new_service, tmp_path):
+    if not shutil.which("openssl"):
+        pytest.skip("openssl is not installed")
+    certificate, private_key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=mr2ct -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-out", certificate, "-keyout", private_key], check=True, capture_output=True)
+    with new_service(
+        arguments=["--demo"],
+        verify=ssl.create_default_context(cafile=certificate),
+        tls_certificate=certificate,
+        tls_key=private_key,
+        api_key="",
+        models_dir=stub_bundle(tmp_path / "models" / "brain-t1", spacing_mm=(4, 4, 4)).parent,
+    ) as service:
+        ending = eventually(
+            lambda: re.search("(The result is in|The demo.* (failed|ended)) ?(.*)", service.log_file.read_text())
+        )
+        result = Path(ending[3])
+        assert {path.name for path in result.iterdir()} == {"ct", "rtstruct.dcm", "qa.json", "report.html"}
+        assert pydicom.dcmread(next((result / "ct").iterdir())).Modality == "CT"
+
+        key = (service.data_dir / "api-key").read_text().strip()
+        assert key not in service.log_file.read_text()
+        assert service.client.get("/v1/jobs", headers={"Authorization": f"Bearer {key}"}).status_code == 200
+        assert service.client.get("/readyz").status_code == 200
+        assert service.command("worker", "--check").returncode == 0
+
+        workers = psutil.Process(service.gateway.pid).children(recursive=True)
+        service.gateway.terminate()
+        assert service.gateway.wait() == 0
+        eventually(lambda: all(map(is_gone, workers)))
+
+
+def test_a_taken_port_is_a_clear_error(service):
+    run = service.command("serve", "--port", str(service.port))
+    assert (run.returncode, "try another with --port" in run.stderr) == (2, True)
+
+
+def test_a_worker_that_is_told_to_use_a_missing_gpu_stops(service):
+    if shutil.which("nvidia-smi") and "CUDAExecutionProvider" in onnxruntime.get_available_providers():
+        pytest.skip("this machine has a GPU")
+    run = service.command("worker", "--device", "cuda")
+    assert run.returncode == 1
+    assert "CUDA" in run.stderr.splitlines()[-1]
+    assert "Traceback" not in run.stderr

@@ -1,0 +1,24 @@
+import pytest
+
+from mr2ct_workers.settings import JobSettings
+from mr2ct_workers.store import JobStore
+from mr2ct_workers.submission import JobRequest, staging, submit
+from tests.service.conftest import postgres  # noqa: F401
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store(request, tmp_path):
+    url = request.getfixturevalue("postgres").new_database() if request.param == "postgres" else None
+    store = JobStore.open(JobSettings(data_dir=tmp_path / "data", database_url=url))
+    yield store
+    store.database.engine.dispose()
+
+
+@pytest.fixture
+def queue_job(store):
+    def queue():
+        with staging(store) as upload:
+            (upload.input / "0").write_bytes(b"image")
+            return submit(store, upload, JobRequest("brain-t1", "tester"))
+
+    return queue
