@@ -19,7 +19,7 @@ from mr2ct.qa.anatomy import limb_or_trunk_readings
 from mr2ct.qa.atlas import mean_plane
 from mr2ct.qa.head import CORONAL_MM, SAGITTAL_MM, Head, Template, centre_under, silhouette
 from mr2ct.qa.limits import HeadAtlas, Limit, MeasureName, Protocol, QaLimits
-from mr2ct.qa.margins import HEAD_MARGINS, HEAD_REASONED, OTHER_MARGINS, OTHER_REASONED, Margins
+from mr2ct.qa.margins import BRIGHT_FLUID_MARGINS, HEAD_MARGINS, HEAD_REASONED, OTHER_MARGINS, OTHER_REASONED, Margins
 from mr2ct.qa.plausibility import hu_readings
 from mr2ct.qa.scan import Scan, Volume
 from mr2ct.qa.vault import Rays, fluid_brightness
@@ -63,6 +63,8 @@ def derive_limits(site: str, sequence: str, images: Iterable[TrainingImages], so
     else:
         _measure_others(images, samples)
     margins, reasoned = (HEAD_MARGINS, HEAD_REASONED) if is_head else (OTHER_MARGINS, OTHER_REASONED)
+    if is_head and np.median([value for _, value in samples.values["fluid_brightness"]]) > 0:
+        margins = margins | {"fluid_brightness": BRIGHT_FLUID_MARGINS}
     protocol = Protocol(
         contrast=contrast_named(sequence),
         fat_suppressed=_fat_suppressed(sequence),

@@ -6,7 +6,7 @@ tell left from right.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import permutations, product
 
 import numpy as np
@@ -15,10 +15,15 @@ from scipy import ndimage
 from mr2ct.qa.limits import ATLAS_ANGLES, ATLAS_RADII, AtlasPlane, HeadAtlas
 from mr2ct.qa.scan import Scan, Volume, offsets_mm
 
-UPRIGHT_WITHIN_DEG = 55
+UPRIGHT_WITHIN_DEG = 60
 _CELL_MM = 4.0
+_DRAWN_OUT_CELLS = 10
 _CENTRE_BELOW_VERTEX_MM = 85.0
 _SIZES = (0.7, 1.3)
+# Two upright planes say little of a turn about the line that they share, so steps in it are held back.
+_DAMPING = 2e-5 * np.diag([1, 1, 1, 1, 1, 30, 1])
+# The folds of a brain make a nod look costlier than it is, so steps in it are lengthened.
+_STRIDES = np.array([1, 1, 1, 4, 1, 1, 1])
 
 RADII_MM = 8.0 + 6.0 * np.arange(ATLAS_RADII)
 _ANGLES = 2 * np.pi * np.arange(ATLAS_ANGLES) / ATLAS_ANGLES
@@ -90,8 +95,8 @@ class Template:
             effects = np.column_stack([slope, np.cross(own, slope) * np.radians(1), (own * slope).sum(axis=1) / 100])
             effects -= self.weight @ effects
             weighted = effects.T * self.weight
-            change = np.linalg.solve(weighted @ effects + 2e-5 * np.eye(7), weighted @ (self.pattern - values))
-            change = np.clip(change, -12, 12)
+            change = np.linalg.solve(weighted @ effects + _DAMPING, weighted @ (self.pattern - values))
+            change = np.clip(change * _STRIDES, -12, 12)
             size = min(max(head.size * (1 + change[6] / 100), _SIZES[0]), _SIZES[1])
             head = Head(head.centre_mm + head.axes @ change[:3], head.axes @ rotation(change[3:6]), size)
         return best
@@ -109,7 +114,9 @@ def find_head(scan: Scan, atlas: HeadAtlas) -> tuple[Head, Head]:
     top = centre_under(volume)
     level, *tilted = (Head(top, rotation(np.array(degrees))) for degrees in product((0, -25, 25), repeat=3))
     heads = best_of(tilted, 1, level)
-    heads += best_of([Head(_middle_under(volume, axes[:, 2]), axes) for axes in _quarter_turns()], 4)
+    middles = {up: _middle_under(volume, np.array(up)) for up in {tuple(axes[:, 2]) for axes in _quarter_turns()}}
+    nods = [rotation(np.array([degrees, 0, 0])) for degrees in (0, -25, 25)]
+    heads += best_of([Head(middles[tuple(axes[:, 2])], axes @ nod) for axes in _quarter_turns() for nod in nods], 4)
     upright = max((head for head in heads if head.tilt_deg <= UPRIGHT_WITHIN_DEG), key=_merit)
     turned = max((head for head in heads if head.tilt_deg > UPRIGHT_WITHIN_DEG), key=lambda head: head.likeness)
     return upright, turned
@@ -120,7 +127,13 @@ def silhouette(scan: Scan) -> Volume:
     coarse = scan.mr.shrunk(_CELL_MM)
     brain = sum(np.square(offset) for offset in offsets_mm(coarse.grid, centre_under(coarse))) < 60**2
     level = max(float(np.percentile(coarse.voxels[brain], 60)), 0.2) if np.any(brain) else 1.0
-    return Volume(ndimage.gaussian_filter(np.minimum(coarse.voxels / (0.85 * level), 1), 0.6), coarse.grid)
+    tissue = ndimage.gaussian_filter(np.minimum(coarse.voxels / (0.85 * level), 1), 0.6)
+    # A scan that ends at the skull base must not look like a head with nothing under it.
+    grid, below = coarse.grid, _DRAWN_OUT_CELLS
+    grid = replace(
+        grid, size=(*grid.size[:2], grid.size[2] + below), origin=tuple(grid.points(np.array([0, 0, -below])))
+    )
+    return Volume(np.pad(tissue, ((below, 0), (0, 0), (0, 0)), "edge"), grid)
 
 
 def centre_under(volume: Volume) -> np.ndarray:
@@ -138,7 +151,7 @@ def rotation(degrees: np.ndarray) -> np.ndarray:
 
 def _merit(head: Head) -> float:
     """A round skull fits almost as well when it is turned a little, so of two near equals the straighter wins."""
-    return head.likeness - 0.0004 * min(head.tilt_deg, UPRIGHT_WITHIN_DEG)
+    return head.likeness - 0.0007 * min(head.tilt_deg, UPRIGHT_WITHIN_DEG)
 
 
 def _middle_under(volume: Volume, up: np.ndarray) -> np.ndarray:
@@ -151,6 +164,7 @@ def _middle_under(volume: Volume, up: np.ndarray) -> np.ndarray:
     return points_mm[cap].mean(axis=0) + up * (top_mm - _CENTRE_BELOW_VERTEX_MM - height_mm[cap].mean())
 
 
+@cache
 def _quarter_turns() -> list[np.ndarray]:
     """Every way in which a header can swap or reverse axes, but for a left-right mirror."""
     every = (np.eye(3)[:, order] * signs for order in permutations(range(3)) for signs in product((1, -1), repeat=3))

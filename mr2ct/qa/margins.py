@@ -42,25 +42,23 @@ _SOFT_TISSUE = Margins(-200, lambda low: low - 30, lambda high: high + 30, 200)
 _AIR = Margins(review_above=lambda high: 1.5 * high + 0.03, fail_above=0.7)
 
 HEAD_MARGINS: dict[MeasureName, Margins] = {
-    "head_likeness": Margins(0.62, lambda low: min(low + 0.03, 0.74)),
+    "head_likeness": Margins(0.65, lambda low: min(low + 0.03, 0.74)),
     "head_size": Margins(None, lambda low: min(low - 0.04, 0.88), lambda high: max(high + 0.04, 1.12)),
     "skull_share": Margins(0.4, lambda low: min(low, 0.6)),
-    # Dark fluid gives about -0.5 and bright fluid about 0.5. A model trained on one takes nothing like the other.
     "fluid_brightness": Margins(
-        lambda low: min(low - 0.2, -0.2),
-        lambda low: min(low - 0.15, 0.0),
-        lambda high: max(high + 0.1, -0.1),
-        lambda high: max(high + 0.2, 0.2),
+        review_above=lambda high: max(high + 0.1, 0.0), fail_above=lambda high: max(high + 0.2, 0.2)
     ),
     "soft_tissue_peak_hu": _SOFT_TISSUE,
     "bone_share": Margins(0.01, lambda low: 0.7 * low, lambda high: 1.5 * high, 0.6),
     "air_share": _AIR,
 }
+# Dark fluid gives about -0.5 and bright fluid about 0.4. A model trained on the latter needs the opposite bounds.
+BRIGHT_FLUID_MARGINS = Margins(lambda low: min(low - 0.2, -0.2), lambda low: min(low - 0.1, 0.0))
 OTHER_MARGINS: dict[MeasureName, Margins] = {
     "coherence": Margins(0.15, lambda low: 0.8 * low, 0.96, 0.98),
     "texture": Margins(2.0, lambda low: max(0.7 * low, 2.0), lambda high: 1.4 * high, lambda high: 2 * high),
     "fat_to_muscle": Margins(lambda low: 0.75 * low, lambda low: 0.9 * low),
-    "skull_share": Margins(review_above=lambda high: max(high + 0.05, 0.5), fail_above=0.68),
+    "skull_share": Margins(review_above=lambda high: max(high + 0.05, 0.5), fail_above=0.6),
     "thickness_mm": Margins(
         lambda low: 0.6 * low, lambda low: 0.8 * low, lambda high: 1.1 * high, lambda high: 1.4 * high
     ),
@@ -73,6 +71,7 @@ OTHER_MARGINS: dict[MeasureName, Margins] = {
 _EVERY_SITE: dict[MeasureName, Limit] = {
     "fat_water_shift_mm": _reasoned("The usual 2 mm tolerance on an MR's geometry", review_above=2),
     "field_strength_t": _reasoned("Clinical scanners of 1.5 and 3 T", review_below=1.4, review_above=3.1),
+    "local_spread_hu": _reasoned("Over 20 mm, 300 HU is 3 to 6 mm of water", review_above=300),
     "painted_void_radius_mm": _reasoned(
         "No bone is a solid 30 mm across; fluid can be as dark as a void", review_above=15, fail_above=32
     ),
@@ -80,21 +79,19 @@ _EVERY_SITE: dict[MeasureName, Limit] = {
 HEAD_REASONED: dict[MeasureName, Limit] = _EVERY_SITE | {
     "slice_spacing_mm": _reasoned("The skull's tables are about 2 mm thick", review_above=2, fail_above=5.1),
     "coherence": _reasoned("Noise gives 0, and heads about 0.7", fail_below=0.15, review_below=0.3),
-    "head_tilt_deg": _reasoned("A wrong header turns a head by 90° or more", review_above=40, fail_above=55),
+    "head_tilt_deg": _reasoned("A wrong header turns a head by 90° or more", review_above=45, fail_above=60),
     "upright_lead": _reasoned("A symmetric object gives 0, and heads about 0.1", review_below=0.02),
-    "cut_area_cm2": _reasoned("A cut through the scalp bares about 25 cm²", review_above=12, fail_above=25),
+    "cut_area_cm2": _reasoned("A cut through the whole scalp bares about 40 cm²", review_above=10, fail_above=40),
     "void_radius_mm": _reasoned(
         "Skull, sinus and ventricles hold dark spheres of about 10 mm radius; a cavity of fluid may be far larger",
         review_above=12.5,
         fail_above=32,
     ),
     "open_void_radius_mm": _reasoned("A sound scalp has no gap in its signal", review_above=7.5, fail_above=20),
-    "local_spread_hu": _reasoned("Over 20 mm, 250 HU is about 3 mm of water", review_above=250),
 }
 OTHER_REASONED: dict[MeasureName, Limit] = _EVERY_SITE | {
     "slice_spacing_mm": _reasoned(
         "Long bones and the trunk change slowly along the body", review_above=5.1, fail_above=10.1
     ),
     "cut_width_mm": _reasoned("A flat cut 30 mm wide is about 1.5 mm deep in a thigh", fail_above=30),
-    "local_spread_hu": _reasoned("Over 20 mm, 250 HU is about 3 mm of water", review_above=250),
 }

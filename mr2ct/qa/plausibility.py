@@ -49,5 +49,5 @@ def worst_cluster(scan: Scan, head: Head | None) -> tuple[float, tuple[float, ..
     window = [max(1, round(_CLUSTER_MM / step)) for step in coarse.grid.spacing[::-1]]
     local = ndimage.uniform_filter(coarse.voxels, window)
     if head:
-        local *= height_in_vault_mm(head, *offsets_mm(coarse.grid, head.centre_mm)) > 0
+        local *= height_in_vault_mm(head, *offsets_mm(coarse.grid, head.centre_mm)) > _CLUSTER_MM / 2
     return float(local.max()), position_mm(coarse.grid, local)

@@ -8,7 +8,7 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from mr2ct.geometry import AIR_HU, Box, Grid
-from mr2ct.synthesis.body import _cell_means as cell_means
+from mr2ct.synthesis.body import cell_means as cell_means
 from mr2ct.synthesis.preprocess import foreground_level
 
 CELL_MM = 2.4
@@ -56,13 +56,14 @@ class Volume:
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """`signal` is the MR without its noise floor, with typical tissue at 1."""
+    """`signal` is the MR without its noise floor, with typical tissue at 1. `noise_floor` is on that scale."""
 
     grid: Grid
     signal: np.ndarray
     hu: np.ndarray
     body: np.ndarray
     spread_hu: np.ndarray
+    noise_floor: float = 0.0
 
     @classmethod
     def of(cls, mr: sitk.Image, ct: sitk.Image, body: sitk.Image, uncertainty: sitk.Image) -> "Scan":
@@ -72,8 +73,10 @@ class Scan:
         every = tuple(slice(None, None, int(step)) for step in cell[::-1])
         hu, inside, spread = (sitk.GetArrayViewFromImage(image)[every] for image in (ct, body, uncertainty))
         inside = inside > 0
-        signal = _without_noise_floor(cell_means(sitk.GetArrayViewFromImage(mr), cell[::-1]), inside)
-        return cls(_coarse_grid(fine, cell, np.zeros(3)), signal, np.where(inside, hu, AIR_HU), inside, spread * inside)
+        signal, floor = _without_noise_floor(cell_means(sitk.GetArrayViewFromImage(mr), cell[::-1]), inside)
+        return cls(
+            _coarse_grid(fine, cell, np.zeros(3)), signal, np.where(inside, hu, AIR_HU), inside, spread * inside, floor
+        )
 
     @property
     def mr(self) -> Volume:
@@ -88,10 +91,14 @@ class Scan:
         return [max(1, round(width_mm / step)) for step in self.grid.spacing[::-1]]
 
     def box_around(self, centre_mm: np.ndarray, reach_mm: float) -> Box:
-        ends = (centre_mm + np.array([[-reach_mm], [reach_mm]]) - self.grid.origin) / self.grid.spacing
-        last = np.array(self.grid.size) - 1
-        first, final = np.clip(ends, 0, last).round().astype(int)
-        return tuple(slice(int(first[axis]), int(final[axis]) + 1) for axis in (2, 1, 0))
+        return box_between(self.grid, centre_mm - reach_mm, centre_mm + reach_mm)
+
+
+def box_between(grid: Grid, lowest_mm: np.ndarray, highest_mm: np.ndarray) -> Box:
+    """Never empty: a box beside the grid shrinks to the nearest voxels."""
+    ends = (np.array([lowest_mm, highest_mm]) - grid.origin) / grid.spacing
+    first, last = np.clip(ends, 0, np.array(grid.size) - 1).round().astype(int)
+    return tuple(slice(int(first[axis]), int(last[axis]) + 1) for axis in (2, 1, 0))
 
 
 def offsets_mm(grid: Grid, centre_mm: np.ndarray) -> list[np.ndarray]:
@@ -125,14 +132,14 @@ def _coarse_grid(fine: Grid, cell: np.ndarray, first: np.ndarray) -> Grid:
     )
 
 
-def _without_noise_floor(signal: np.ndarray, body: np.ndarray) -> np.ndarray:
+def _without_noise_floor(signal: np.ndarray, body: np.ndarray) -> tuple[np.ndarray, float]:
     """In a magnitude image, noise adds to the signal in quadrature. Zeros are padding and say nothing of it."""
     if signal.min() == signal.max():
-        return np.ones_like(signal)
+        return np.ones_like(signal), 0.0
     signal = signal - min(float(signal.min()), 0.0)
     signal /= foreground_level(signal, 50)
     air = signal[::2, ::2, ::2][~body[::2, ::2, ::2]]
     if np.count_nonzero(air) > 0.3 * air.size:
         floor = min(float(np.median(air[air > 0])), _HIGHEST_NOISE_FLOOR)
-        return np.sqrt(np.maximum(np.square(signal) - floor**2, 0))
-    return signal
+        return np.sqrt(np.maximum(np.square(signal) - floor**2, 0)), floor
+    return signal, 0.0

@@ -17,6 +17,7 @@ from mr2ct.synthesis.preprocess import foreground_level
 
 _SAMPLE_MM = 2.0
 _BAND_MM = 10.0
+_FOREHEAD_MM = 30.0
 # A flat cut this wide is about 1.5 mm deep in a head or a thigh.
 _GRAZE_MM = 30.0
 _SIDES = (("right", "left"), ("front", "back"), ("lower end", "upper end"))
@@ -62,7 +63,7 @@ def check_truncation(
 
 def _cuts(mr: sitk.Image, scan: Scan) -> Iterator[Cut]:
     grid, voxels = Grid.of(mr), sitk.GetArrayViewFromImage(mr)
-    level = foreground_level(voxels, 50) if voxels.flat[0] != voxels.mean() else 0.0
+    level = foreground_level(voxels, 50) if scan.signal.min() < scan.signal.max() else 0.0
     body = Volume(scan.body.view(np.uint8), scan.grid)
     steps = np.maximum(np.round(_SAMPLE_MM / np.array(grid.spacing)), 1).astype(int)
     pitch_mm = steps * grid.spacing
@@ -72,7 +73,7 @@ def _cuts(mr: sitk.Image, scan: Scan) -> Iterator[Cut]:
         for sign in (-1, 1):
             # Planes of zeros are padding: the acquired box ends before them.
             last = next((index for index in range(len(planes))[::-sign] if planes[index].any()), 0)
-            found = np.argwhere(planes[last] > 0.25 * level)
+            found = np.argwhere(planes[last] > max(0.25, 2 * scan.noise_floor) * level)
             indices = np.full((len(found), 3), last)
             indices[:, across] = found * steps[across]
             points_mm, outward = grid.points(indices), sign * grid.axes[:, axis]
@@ -82,9 +83,10 @@ def _cuts(mr: sitk.Image, scan: Scan) -> Iterator[Cut]:
 
 
 def _in_vault(cut: Cut, head: Head) -> Cut:
-    return Cut(
-        cut.outward, cut.points_mm[height_in_vault_mm(head, *(cut.points_mm - head.centre_mm).T) > 0], cut.area_mm2
-    )
+    """In front, the forehead counts down to the eyes, since no ear is in the way."""
+    lowest_mm = -_FOREHEAD_MM if cut.side == "front" else 0
+    inside = height_in_vault_mm(head, *(cut.points_mm - head.centre_mm).T) > lowest_mm
+    return Cut(cut.outward, cut.points_mm[inside], cut.area_mm2)
 
 
 def _widths_mm(cut: Cut, heights_mm: np.ndarray) -> np.ndarray:

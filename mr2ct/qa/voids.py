@@ -11,13 +11,13 @@ from mr2ct.qa.anatomy import Vault
 from mr2ct.qa.judge import Reading, judge, measurements, place
 from mr2ct.qa.limits import MeasureName, QaLimits
 from mr2ct.qa.record import VOID_STRUCTURE, Check, SignalVoid
-from mr2ct.qa.scan import Scan, Volume, offsets_mm
+from mr2ct.qa.scan import Scan, Volume, box_between, offsets_mm
 from mr2ct.qa.vault import brain_level, height_in_vault_mm
 
 _CELL_MM = 4.0
 _DARK_BELOW = 0.12
 _TISSUE_FROM_HU = -400
-_BELOW_VAULT_MM = 10.0
+_BELOW_VAULT_MM = 6.0
 _MOST_VOIDS = 8
 
 
@@ -30,8 +30,11 @@ class Voids:
         """The voids as a mask on another grid, if there are any."""
         if not self.mask:
             return None
-        mask = sitk.GetArrayFromImage(grid.resample(self.mask.grid.image(self.mask.voxels))) > 0.4
-        return mask if mask.any() else None
+        marked, whole = self.mask.grid.cropped(bounding_box(self.mask.voxels) or ()), np.zeros(grid.size[::-1], bool)
+        box = box_between(grid, marked.corners()[0] - _CELL_MM, marked.corners()[-1] + _CELL_MM)
+        part = grid.cropped(box).resample(self.mask.grid.image(self.mask.voxels))
+        whole[box] = sitk.GetArrayViewFromImage(part) > 0.4
+        return whole if whole.any() else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +78,7 @@ def _readings(grid: Grid, spheres: list[_Sphere]) -> list[Reading]:
             sphere.name,
             sphere.radius_mm,
             f"The MR has no signal within {sphere.radius_mm:.0f} mm of {place(_centre(sphere, grid))}, as around metal "
-            f"or in a cavity, so the CT there is a guess. It is outlined as {VOID_STRUCTURE}, for a density override.",
+            f"or in a cavity. The CT there is a guess, and may lack tissue: override it in {VOID_STRUCTURE}.",
         )
         for sphere in spheres
     ] or [Reading("void_radius_mm", 0.0, "")]
@@ -86,9 +89,8 @@ def _spheres(scan: Scan, vault: Vault | None) -> tuple[Grid, list[_Sphere]]:
     steps = scan.window(_CELL_MM)
     box = bounding_box(scan.body) or tuple(slice(0, count) for count in scan.body.shape)
     sample = tuple(slice(side.start, side.stop, step) for side, step in zip(box, steps, strict=True))
-    signal, body = scan.signal[sample], scan.body[sample]
-    spacing = tuple(np.multiply(scan.grid.spacing, steps[::-1]).tolist())
-    grid = replace(scan.grid.cropped(box), size=signal.shape[::-1], spacing=spacing)
+    coarse = Volume(scan.signal[box], scan.grid.cropped(box)).shrunk(_CELL_MM)
+    grid, signal, body = coarse.grid, coarse.voxels, scan.body[sample]
     dark = signal < _DARK_BELOW * (brain_level(scan, vault.head) if vault else _dull_level(signal[body]))
     spheres = _largest("painted_void_radius_mm", dark & body & (scan.hu[sample] > _TISSUE_FROM_HU), True, grid)
     if not vault:
