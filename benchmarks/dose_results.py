@@ -8,8 +8,17 @@ Each model and beam is one `mr2ct cohort` run under OUTPUT, so an interrupted ru
 import argparse
 from pathlib import Path
 
+import numpy as np
+import SimpleITK as sitk
+
+import mr2ct_models
+from mr2ct import read_series, synthesize
 from mr2ct.dose.cohort.constancy import read_cohort
 from mr2ct.dose.cohort.summary import Cohort, find
+from mr2ct.evaluation.grids import image_like, resample, resample_mask, values
+from mr2ct.evaluation.metrics import AIR_BELOW_HU
+from mr2ct.evaluation.pair import read_ct, read_mask
+from mr2ct.geometry import AIR_HU
 from mr2ct.tables import write_rows
 from mr2ct_service.cli import main as mr2ct
 
@@ -26,12 +35,21 @@ ROWS = (
 BASELINES = ("Baseline: bulk-density", "Baseline: water")
 
 
-def cases(data: Path, model: str) -> list[tuple[object, ...]]:
-    if model == "brain-t1":
-        found = [(data / "head/visible-male", "ct_on_mr")]
-    else:
-        found = [(folder, "ct") for folder in sorted((data / "limb-pairs/val").iterdir())]
-    return [(each.name, *(each / f"{name}.nii.gz" for name in (ct, "mr", "mask"))) for each, ct in found]
+def write_cases(data: Path, model_name: str, output: Path) -> Path:
+    """The real CTs are air where they have no data, outside the mask. The synthetic CTs are made air there too."""
+    model, rows = mr2ct_models.load(model_name), []
+    brain = model_name == "brain-t1"
+    for case in [data / "head/visible-male"] if brain else sorted((data / "limb-pairs/val").iterdir()):
+        real, mask = case / ("ct_on_mr.nii.gz" if brain else "ct.nii.gz"), case / "mask.nii.gz"
+        synthetic = output / f"{case.name}-{model.sha256[:12]}.nii.gz"
+        if not synthetic.exists():
+            ct = synthesize(read_series(case / "mr.nii.gz").image, model).patient_ct
+            unscanned = (resample(read_ct(real).image, ct, AIR_HU) < AIR_BELOW_HU) & ~resample_mask(read_mask(mask), ct)
+            sitk.WriteImage(image_like(np.where(unscanned, AIR_HU, values(ct)), ct), synthetic)
+        rows.append((case.name, real, synthetic.name, mask))
+    print(f"# {model_name}, {model.open().precision}, {model.sha256}")
+    write_rows(output / f"{model_name}.csv", [("case", "real", "synthetic", "mask"), *rows])
+    return output / f"{model_name}.csv"
 
 
 def cell(cohort: Cohort, group: str, name: str) -> str:
@@ -61,14 +79,11 @@ def main() -> None:
     arguments, cohort_options = parser.parse_known_args()
     arguments.output.mkdir(parents=True, exist_ok=True)
     for model in arguments.models:
-        table = arguments.output / f"{model}.csv"
-        write_rows(table, [("case", "real", "mr", "mask"), *cases(arguments.data.resolve(), model)])
+        table = write_cases(arguments.data.resolve(), model, arguments.output)
         for beam in arguments.beams:
             folder = arguments.output / f"{model}-{beam}"
             print(f"\n## {model}, {beam}s\n", flush=True)
-            mr2ct(
-                ["cohort", str(table), str(folder), "--model", model, "--beam", beam, "--bulk-density", *cohort_options]
-            )
+            mr2ct(["cohort", str(table), str(folder), "--beam", beam, "--bulk-density", *cohort_options])
             print_tables(read_cohort(folder))
 
 

@@ -1,5 +1,6 @@
 """Gamma analysis (Low et al. 1998), by PyMedPhys."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,11 +11,10 @@ from mr2ct.dose.libraries import load
 from mr2ct.errors import InputError
 
 CUTOFF_PERCENT = 10.0
-# A rough search settles most points, and a fine one those that it leaves in doubt. PyMedPhys's default of 10 steps
-# fails too many points on a steep edge, and 20 steps everywhere are slow.
-ROUGH_STEPS = 6
-DOUBTFUL_GAMMA = 1.2
-FINE_STEPS = 20
+# PyMedPhys searches in steps. Steps fine enough for a steep edge take minutes in 3D, so the points that coarse steps
+# fail get a second chance, down the dose's gradient.
+STEPS_PER_DISTANCE = 5
+DESCENTS = 5
 
 
 @dataclass(frozen=True)
@@ -55,49 +55,47 @@ def pass_percent(
         counted &= within.squeeze(flat)
     if not counted.any():
         raise InputError(f"The real CT's dose is nowhere above the gamma cut-off of {cutoff_percent:g} %.")
-    tolerance_gy = criterion.dose_percent / 100 * (doses[0] if local else normalisation_gy)
-    lowest, highest = _doses_in_reach(doses[1], axes[1], axes[0], criterion.distance_mm)
-    # A failing point costs thousands of look-ups, so those that cannot pass are not searched.
-    searched = counted & (doses[0] + tolerance_gy >= lowest) & (doses[0] - tolerance_gy <= highest)
+    with np.errstate(all="ignore"):
+        gamma = load("pymedphys").gamma(
+            axes[0],
+            np.where(counted, doses[0], 0),
+            axes[1],
+            doses[1],
+            criterion.dose_percent,
+            criterion.distance_mm,
+            lower_percent_dose_cutoff=cutoff_percent / 2,
+            interp_fraction=STEPS_PER_DISTANCE,
+            max_gamma=1.01,
+            local_gamma=local,
+            global_normalisation=normalisation_gy,
+            skip_once_passed=True,
+            ram_available=2**28,
+        )
+    failed = np.nonzero(counted & ~(gamma <= 1))
+    points_mm = np.array([axis[index] for axis, index in zip(axes[0], failed, strict=True)])
+    first_mm, spacing_mm = np.array([(axis[0], axis[1] - axis[0]) for axis in axes[1]]).T[..., None]
+    tolerance_gy = criterion.dose_percent / 100 * (doses[0][failed] if local else normalisation_gy)
 
-    def search(points: np.ndarray, steps: int, up_to: float) -> np.ndarray:
-        if not points.any():
-            return np.full(points.shape, np.nan)
-        with np.errstate(all="ignore"):
-            return load("pymedphys").gamma(
-                axes[0],
-                np.where(points, doses[0], 0),
-                axes[1],
-                doses[1],
-                criterion.dose_percent,
-                criterion.distance_mm,
-                lower_percent_dose_cutoff=cutoff_percent / 2,
-                interp_fraction=steps,
-                max_gamma=up_to,
-                local_gamma=local,
-                global_normalisation=normalisation_gy,
-                skip_once_passed=True,
-                ram_available=2**28,
-            )
+    def dose_error(offset: np.ndarray) -> np.ndarray:
+        indices = (points_mm + offset * criterion.distance_mm - first_mm) / spacing_mm
+        return (ndimage.map_coordinates(doses[1], indices, order=1, cval=np.nan) - doses[0][failed]) / tolerance_gy
 
-    rough = search(searched, ROUGH_STEPS, DOUBTFUL_GAMMA)
-    fine = search((rough > 1) & (rough < DOUBTFUL_GAMMA), FINE_STEPS, 1.01)
-    return float(100 * np.count_nonzero((rough <= 1) | (fine <= 1)) / np.count_nonzero(counted))
+    failures = np.count_nonzero(~_passes_by_descent(dose_error, points_mm.shape))
+    return float(100 * (1 - failures / np.count_nonzero(counted)))
+
+
+def _passes_by_descent(dose_error: Callable[[np.ndarray], np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    """Gauss-Newton steps, in units of the criterion. A point passes only at a place where gamma really is 1 or less."""
+    offset, passed = np.zeros(shape), np.zeros(shape[1], bool)
+    nudges = 0.05 * np.eye(shape[0])[..., None]
+    for _ in range(DESCENTS):
+        error = dose_error(offset)
+        passed |= error**2 + (offset**2).sum(axis=0) <= 1
+        slope = np.array([dose_error(offset + nudge) - dose_error(offset - nudge) for nudge in nudges]) / 0.1
+        offset = np.nan_to_num(slope * ((slope * offset).sum(axis=0) - error) / ((slope**2).sum(axis=0) + 1))
+    return passed
 
 
 def _axes(image: sitk.Image) -> tuple[np.ndarray, ...]:
     geometry = zip(image.GetOrigin(), image.GetSpacing(), image.GetSize(), strict=True)
     return tuple(origin + spacing * np.arange(size) for origin, spacing, size in geometry if size > 1)[::-1]
-
-
-def _doses_in_reach(
-    dose: np.ndarray, axes: tuple[np.ndarray, ...], at: tuple[np.ndarray, ...], distance_mm: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Bounds on the interpolated dose within a distance of each point of another grid."""
-    window, nearest = [], []
-    for axis, wanted in zip(axes, at, strict=True):
-        spacing = axis[1] - axis[0]
-        window.append(2 * int(np.ceil(distance_mm / spacing + 0.5)) + 1)
-        nearest.append(np.clip(np.round((wanted - axis[0]) / spacing), 0, len(axis) - 1).astype(int))
-    index = np.ix_(*nearest)
-    return ndimage.minimum_filter(dose, window)[index], ndimage.maximum_filter(dose, window)[index]

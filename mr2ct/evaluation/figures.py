@@ -12,16 +12,21 @@ from mr2ct.evaluation import metrics
 from mr2ct.evaluation.grids import image_like, points_mm, values
 from mr2ct.evaluation.pair import Pair, Scan, align, read_ct, region_to_measure
 from mr2ct.evaluation.record import ImageFigures, LengthDifferences, Outline, RegionFigures
-from mr2ct.geometry import AIR_HU
+from mr2ct.geometry import AIR_HU, Grid
 from mr2ct.path_length import path_lengths_mm, towards_source
 
 PATH_SLICES = 9
 PATH_DIRECTIONS = 36
 
 
-def compare_with_reference(ct: sitk.Image, frame_of_reference_uid: str | None, reference: Path) -> ImageFigures:
-    """Measures a fresh synthetic CT against a real one, which is registered if its frame of reference differs."""
-    return measure(align(read_ct(reference), Scan(ct, frame_of_reference_uid)))
+def compare_with_reference(
+    ct: sitk.Image, frame_of_reference_uid: str | None, reference: Path, field: Grid | None = None
+) -> ImageFigures:
+    """Measures a fresh synthetic CT against a real one, which is registered if its frame of reference differs.
+
+    `field` is the MR's grid, outside which nothing is compared.
+    """
+    return measure(align(read_ct(reference), Scan(ct, frame_of_reference_uid, field=field)))
 
 
 def measure(pair: Pair, mask: sitk.Image | None = None, curve: Curve = GENERIC_CURVE) -> ImageFigures:

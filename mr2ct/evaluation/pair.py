@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
+from pydantic import ValidationError
 from pydicom import Dataset
 
 import mr2ct
@@ -14,7 +15,9 @@ from mr2ct.evaluation import registration
 from mr2ct.evaluation.grids import axis_aligned, box_around, image_like, resample, resample_mask, values
 from mr2ct.evaluation.metrics import AIR_BELOW_HU
 from mr2ct.evaluation.outline import ct_body
-from mr2ct.geometry import AIR_HU
+from mr2ct.geometry import AIR_HU, Grid
+from mr2ct.output import CT_FOLDER, CT_NIFTI, QA_FILE, read_qa
+from mr2ct.qa.record import QaRecord
 
 LOWEST_HU = -1024.0
 MARGIN_MM = 6.0
@@ -26,6 +29,8 @@ class Scan:
     frame_of_reference_uid: str | None = None
     identity: Dataset | None = None
     """Patient, study and frame of reference, for the objects derived from it."""
+    field: Grid | None = None
+    """The MR's box, if the image was padded with air beyond it."""
 
 
 @dataclass(frozen=True)
@@ -46,13 +51,26 @@ class Pair:
 
 def read_ct(path: Path) -> Scan:
     """DICOM (folder, ZIP or file), NIfTI, or the output folder of `convert`."""
-    if (path / "qa.json").is_file():
-        found = [path / name for name in ("ct", "ct.nii.gz") if (path / name).exists()]
+    qa = conversion_record(path)
+    if (path / QA_FILE).is_file():
+        found = [path / name for name in (CT_FOLDER, CT_NIFTI) if (path / name).exists()]
         if not found:
             raise InputError("That conversion holds no CT, because QA withheld it. Convert again with --accept CHECK.")
         path = found[0]
     series = mr2ct.read_series(path, modality="CT")
-    return Scan(series.image, series.frame_of_reference_uid, series.source.inherited if series.source else None)
+    identity = series.source.inherited if series.source else None
+    return Scan(
+        series.image, series.frame_of_reference_uid, identity, getattr(qa and qa.provenance, "source_grid", None)
+    )
+
+
+def conversion_record(path: Path) -> QaRecord | None:
+    """The `qa.json` of `convert`, given its output folder or the CT inside that."""
+    folder = path.parent if path.name in (CT_FOLDER, CT_NIFTI) else path
+    try:
+        return read_qa(folder) if (folder / QA_FILE).is_file() else None
+    except ValidationError:
+        raise InputError("The qa.json beside the synthetic CT is damaged. Convert again, or move the CT.") from None
 
 
 def read_mask(path: Path) -> sitk.Image:
@@ -68,12 +86,16 @@ def align(real: Scan, synthetic: Scan, *, register: bool | None = None, fill: bo
     frames = real.frame_of_reference_uid, synthetic.frame_of_reference_uid
     if register is None:
         register = all(frames) and frames[0] != frames[1]
+    if register and synthetic.field:
+        synthetic_image = synthetic_image[box_around(_inside(synthetic.field, synthetic_image))[::-1]]
     to_synthetic = registration.register(synthetic_image, real_image).transform.GetInverse() if register else None
 
     grid = axis_aligned(real_image, np.nan)
     real_hu, synthetic_hu = values(grid), resample(synthetic_image, grid, np.nan, to_synthetic)
     scanned = np.isfinite(real_hu)
     shared = scanned & np.isfinite(synthetic_hu)
+    if synthetic.field:
+        shared &= _inside(synthetic.field, grid, to_synthetic)
     real_hu[~scanned] = AIR_HU
     synthetic_hu[~shared] = AIR_HU
     synthetic_body = ct_body(synthetic_hu, grid)
@@ -117,6 +139,10 @@ def region_to_measure(pair: Pair, mask: sitk.Image | None) -> np.ndarray:
     if not region.any():
         raise InputError("The mask is empty where the two scans overlap. Check that it belongs to this patient.")
     return region
+
+
+def _inside(field: Grid, grid: sitk.Image, transform: sitk.Transform | None = None) -> np.ndarray:
+    return resample_mask(field.image(np.ones(field.size[::-1], bool)), grid, transform)
 
 
 def _in_hu(image: sitk.Image, which: str) -> sitk.Image:

@@ -10,6 +10,7 @@ import SimpleITK as sitk
 
 import mr2ct
 import mr2ct_models
+from mr2ct.dicom.mr import write_mr_series
 from mr2ct.errors import InputError
 from mr2ct.evaluation.figures import measure
 from mr2ct.evaluation.grids import image_like, values
@@ -122,3 +123,17 @@ def test_a_conversion_is_measured_without_the_dose_extra(phantom, tiny_bundle, t
         [*command, "validate", *scans, tmp_path / "dose", "--beam", "photon"], capture_output=True, text=True
     )
     assert (refused.returncode, "mr2ct[dose]" in refused.stderr) == (2, True)
+
+
+def test_the_air_that_pads_a_written_ct_is_not_data(tiny_bundle, tmp_path):
+    slab = drawn(lambda x, y, z: 500.0 * (abs(y) < 54), size=(12, 40, 24))
+    conversion = mr2ct.convert(
+        write_mr_series(slab, tmp_path / "mr"),
+        tmp_path / "out",
+        mr2ct_models.load(tiny_bundle),
+        accept=get_args(CheckName),
+        report=False,
+    )
+    assert conversion.qa.provenance.source_grid.size == (12, 40, 24)
+    for synthetic in ("out", "out/ct"):
+        assert measure(align(Scan(tank() + 40), read_ct(tmp_path / synthetic))).mae_hu < 30

@@ -16,9 +16,9 @@ from mr2ct.dose.patient import VALIDATION_FILE, compare_patient_doses, validate_
 from mr2ct.dose.result import Validation
 from mr2ct.dose.tolerances import Tolerances
 from mr2ct.errors import InputError, UsageError
+from mr2ct.evaluation.pair import conversion_record
 from mr2ct.evaluation.record import ImageFigures
 from mr2ct.evaluation.report import EVALUATION_FILE, evaluate_to_folder
-from mr2ct.output import QA_FILE, read_qa
 from mr2ct.progress import Progress
 from mr2ct.publish import require_free
 from mr2ct.qa.record import CheckName, failures
@@ -114,8 +114,7 @@ def _run_case(
         # The comparison with the real CT is what judges this case, so no check withholds it.
         mr2ct.convert(case.mr, synthetic, model, series=case.series, accept=get_args(CheckName))
     patient = case.model_copy(update={"synthetic": synthetic if case.real else None})
-    if synthetic and (conversion := _conversion_folder(synthetic)):
-        qa = read_qa(conversion)
+    if synthetic and (qa := conversion_record(synthetic)):
         outcome = outcome.model_copy(update={"provenance": qa.provenance, "failed_qa_checks": failures(qa.checks)})
 
     if not with_dose:
@@ -132,10 +131,3 @@ def _run_case(
         update={"judgements": validation.judgements, "control_passed": control and control.passed}
     )
     return outcome, dict([*(image_measures(validation.image) if validation.image else ()), *dose_measures(validation)])
-
-
-def _conversion_folder(synthetic: Path) -> Path | None:
-    """The folder of `convert`, given it or the CT inside it."""
-    inside = synthetic.name in ("ct", "ct.nii.gz")
-    folder = synthetic.parent if inside else synthetic
-    return folder if (folder / QA_FILE).is_file() else None
