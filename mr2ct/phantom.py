@@ -35,6 +35,7 @@ def head_phantom(spacing_mm: float = 1.5) -> sitk.Image:
 
     vault = depth_mm((0, 0, 5), (75, 95, 76))
     skin = np.maximum.reduce([vault, depth_mm((0, -35, -50), (60, 56, 70)), depth_mm((0, 18, -80), (56, 56, 95))])
+    vault = np.minimum(vault, z + 52 + 0.4 * y)  # the skull base rises towards the brow
     folds, fine = texture(3.5), texture(2)
     mr = np.zeros(size[::-1], np.float32)
     mr[skin > 0] = _FAT
@@ -49,6 +50,7 @@ def head_phantom(spacing_mm: float = 1.5) -> sitk.Image:
         mr[depth_mm((side * 30, -64, -32), (16, 20, 15)) > 0] = _FAT
         mr[depth_mm((side * 30, -70, -32), (11, 11, 11)) > 0] = _FLUID
         mr[depth_mm((side * 24, -58, -64), (12, 15, 13)) > 0] = 0
+    mr[depth_mm((0, -42, -42), (9, 42, 15)) > 0] = 0  # the nasal cavity and the sphenoid sinus
     mr = ndimage.gaussian_filter(mr * (1 + 0.04 * fine), 0.7 / spacing_mm)
     real, imaginary = 9 * random.standard_normal((2, *mr.shape), np.float32)
     return grid.image(np.hypot(mr + real, imaginary).round())

@@ -113,7 +113,10 @@ def _parse(text: str, file: Path) -> SiteRecord:
 
 
 def _toml(value: str | date) -> str:
-    return value.isoformat() if isinstance(value, date) else json.dumps(value, ensure_ascii=False)
+    """A JSON string is a TOML string, but for the delete character."""
+    if isinstance(value, date):
+        return value.isoformat()
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def _key(*texts: str) -> list[list[str]]:

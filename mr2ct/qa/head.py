@@ -106,17 +106,19 @@ def find_head(scan: Scan, atlas: HeadAtlas) -> tuple[Head, Head]:
     """The best upright pose and the best turned one. What is no head gets them too, with a low `likeness`."""
     template, volume = Template.of((SAGITTAL_MM, atlas.sagittal), (CORONAL_MM, atlas.coronal)), silhouette(scan)
 
-    def best_of(starts: Sequence[Head], tries: int, *always: Head) -> list[Head]:
-        ranked = sorted((template.judged(volume, start) for start in starts), key=_merit, reverse=True)
-        trials = [template.fitted(volume, start, 5) for start in (*always, *ranked[:tries])]
-        return [ranked[0], *trials, template.fitted(volume, max(trials, key=_merit), 6)]
+    def best_start(centre_mm: np.ndarray, orientations: Iterable[np.ndarray]) -> Head:
+        return max((template.judged(volume, Head(centre_mm, axes)) for axes in orientations), key=_merit)
 
-    top = centre_under(volume)
-    level, *tilted = (Head(top, rotation(np.array(degrees))) for degrees in product((0, -25, 25), repeat=3))
-    heads = best_of(tilted, 1, level)
-    middles = {up: _middle_under(volume, np.array(up)) for up in {tuple(axes[:, 2]) for axes in _quarter_turns()}}
+    def climbed(starts: Sequence[Head]) -> list[Head]:
+        trials = [template.fitted(volume, start, 5) for start in starts]
+        return [starts[0], *trials, template.fitted(volume, max(trials, key=_merit), 6)]
+
+    middle_under = cache(lambda *up: _middle_under(volume, np.array(up)))
+    level, *tilts = (rotation(np.array(degrees)) for degrees in product((0, -25, 25), repeat=3))
     nods = [rotation(np.array([degrees, 0, 0])) for degrees in (0, -25, 25)]
-    heads += best_of([Head(middles[tuple(axes[:, 2])], axes @ nod) for axes in _quarter_turns() for nod in nods], 4)
+    turns = [best_start(middle_under(*axes[:, 2]), (axes @ nod for nod in nods)) for axes in _quarter_turns()]
+    heads = climbed([best_start(middle_under(0, 0, 1), some) for some in ([level], tilts)])
+    heads += climbed(sorted(turns, key=_merit, reverse=True)[:4])
     upright = max((head for head in heads if head.tilt_deg <= UPRIGHT_WITHIN_DEG), key=_merit)
     turned = max((head for head in heads if head.tilt_deg > UPRIGHT_WITHIN_DEG), key=lambda head: head.likeness)
     return upright, turned
@@ -164,7 +166,6 @@ def _middle_under(volume: Volume, up: np.ndarray) -> np.ndarray:
     return points_mm[cap].mean(axis=0) + up * (top_mm - _CENTRE_BELOW_VERTEX_MM - height_mm[cap].mean())
 
 
-@cache
 def _quarter_turns() -> list[np.ndarray]:
     """Every way in which a header can swap or reverse axes, but for a left-right mirror."""
     every = (np.eye(3)[:, order] * signs for order in permutations(range(3)) for signs in product((1, -1), repeat=3))

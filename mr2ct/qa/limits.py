@@ -22,6 +22,7 @@ MeasureName = Literal[
     "thickness_mm",
     "cut_area_cm2",
     "cut_width_mm",
+    "cut_beside_mm",
     "void_radius_mm",
     "open_void_radius_mm",
     "painted_void_radius_mm",

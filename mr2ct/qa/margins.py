@@ -38,7 +38,6 @@ def _reasoned(source: str, **bounds: float) -> Limit:
     return Limit(**bounds, source=source, patients=0)
 
 
-_SOFT_TISSUE = Margins(-200, lambda low: low - 30, lambda high: high + 30, 200)
 _AIR = Margins(review_above=lambda high: 1.5 * high + 0.03, fail_above=0.7)
 
 HEAD_MARGINS: dict[MeasureName, Margins] = {
@@ -48,7 +47,7 @@ HEAD_MARGINS: dict[MeasureName, Margins] = {
     "fluid_brightness": Margins(
         review_above=lambda high: max(high + 0.1, 0.0), fail_above=lambda high: max(high + 0.2, 0.2)
     ),
-    "soft_tissue_peak_hu": _SOFT_TISSUE,
+    "soft_tissue_peak_hu": Margins(-200, lambda low: low - 30, lambda high: high + 30, 200),
     "bone_share": Margins(0.01, lambda low: 0.7 * low, lambda high: 1.5 * high, 0.6),
     "air_share": _AIR,
 }
@@ -63,7 +62,8 @@ OTHER_MARGINS: dict[MeasureName, Margins] = {
         lambda low: 0.6 * low, lambda low: 0.8 * low, lambda high: 1.1 * high, lambda high: 1.4 * high
     ),
     "void_radius_mm": Margins(review_above=lambda high: max(1.2 * high, 12), fail_above=lambda high: max(2 * high, 30)),
-    "soft_tissue_peak_hu": _SOFT_TISSUE,
+    # Either fat or muscle may be the commoner.
+    "soft_tissue_peak_hu": Margins(-200, lambda low: min(low - 30, -130), lambda high: max(high + 30, 90), 200),
     "bone_share": Margins(review_above=lambda high: 1.5 * high + 0.03, fail_above=0.6),
     "air_share": _AIR,
 }
@@ -93,5 +93,6 @@ OTHER_REASONED: dict[MeasureName, Limit] = _EVERY_SITE | {
     "slice_spacing_mm": _reasoned(
         "Long bones and the trunk change slowly along the body", review_above=5.1, fail_above=10.1
     ),
+    "cut_beside_mm": _reasoned("Beams can be led past an arm", review_above=30),
     "cut_width_mm": _reasoned("A flat cut 30 mm wide is about 1.5 mm deep in a thigh", fail_above=30),
 }

@@ -49,7 +49,8 @@ class Sections:
     def texture(self) -> float:
         """The median step between neighbours, in per cent of their signal. A phantom's liquid has almost none."""
         first, second = self._neighbours()
-        return float(np.median(np.abs(first - second) / (first + second + 0.02))) * 200 if len(first) else 0.0
+        step = float(np.median(np.abs(first - second) / (first + second + 0.02))) * 200 if len(first) else 0.0
+        return step * _LAG_MM / float(np.mean(np.multiply(self._lags, self.pixel_mm)))
 
     def fat_to_muscle(self) -> float:
         """How far fat outshines the rest: that under the skin or, in a box with no skin, that between the muscles."""
@@ -65,8 +66,12 @@ class Sections:
         sections = np.pad(self.depth_mm > 0, ((0, 0), (1, 1), (1, 1)))
         return 2 * float(ndimage.distance_transform_edt(max(sections, key=np.sum), self.pixel_mm).max())
 
+    @property
+    def _lags(self) -> list[int]:
+        return [int(np.ceil(_LAG_MM / step)) for step in self.pixel_mm]
+
     def _neighbours(self) -> tuple[np.ndarray, np.ndarray]:
-        down, across = (int(np.ceil(_LAG_MM / step)) for step in self.pixel_mm)
+        down, across = self._lags
         core, signal = self.core, self.signal
         both = core[:, down:, across:] & core[:, :-down, :-across]
         return signal[:, down:, across:][both], signal[:, :-down, :-across][both]

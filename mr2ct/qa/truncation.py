@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import SimpleITK as sitk
+from scipy import ndimage
 
 from mr2ct.geometry import Grid
 from mr2ct.qa.head import Head
 from mr2ct.qa.judge import Reading, judge
-from mr2ct.qa.limits import QaLimits
+from mr2ct.qa.limits import MeasureName, QaLimits
 from mr2ct.qa.record import Check, SliceRange
 from mr2ct.qa.scan import Scan, Volume
 from mr2ct.qa.vault import height_in_vault_mm
@@ -39,26 +40,64 @@ class Cut:
     def side(self) -> str:
         return _SIDES[self.axis][int(self.outward[self.axis] > 0)]
 
+    def only(self, kept: np.ndarray) -> "Cut":
+        return Cut(self.outward, self.points_mm[kept], self.area_mm2)
+
 
 def check_truncation(
     mr: sitk.Image, scan: Scan, head: Head | None, limits: QaLimits
 ) -> tuple[Check, SliceRange | None]:
-    """Without a head, the ends of the box do not count: a limb or a trunk always goes on beyond them."""
-    cuts = [cut for cut in _cuts(mr, scan) if head or cut.axis != 2]
-    if head:
-        cuts = [_in_vault(cut, head) for cut in cuts]
     heights_mm = scan.grid.origin[2] + scan.grid.spacing[2] * np.arange(scan.grid.size[2])
+    cuts, beside = _sorted_cuts(list(_cuts(mr, scan)), scan, head)
     widths_mm = np.array([_widths_mm(cut, heights_mm) for cut in cuts]).reshape(-1, len(heights_mm))
     usable = _longest_run(scan.body.any(axis=(1, 2)) & (widths_mm <= _GRAZE_MM).all(axis=0), heights_mm)
     slices = f"Usable slices: z {usable.from_mm:g} to {usable.to_mm:g} mm." if usable else "No slice is whole."
 
-    sizes = [len(cut.points_mm) * cut.area_mm2 / 100 for cut in cuts] if head else widths_mm.max(axis=1).tolist()
-    largest = max(sizes, default=0.0)
-    sides = " and the ".join(cut.side for cut, size in zip(cuts, sizes, strict=True) if size >= 0.5 * largest)
-    part, extent = ("cranial vault", f"{largest:.0f} cm²") if head else ("skin", f"a width of {largest:.0f} mm")
-    complaint = f"The MR cuts the {part} at the patient's {sides}, over {extent}: a beam there would miss tissue."
-    reading = Reading("cut_area_cm2" if head else "cut_width_mm", largest, f"{complaint} {slices}")
-    return judge("truncation", [reading], limits, f"The {part} lies within the MR. {slices}"), usable
+    def reading(name: MeasureName, part: str, among: list[Cut]) -> Reading:
+        sizes = [
+            len(cut.points_mm) * cut.area_mm2 / 100 if head else _widths_mm(cut, heights_mm).max() for cut in among
+        ]
+        largest = float(max(sizes, default=0))
+        sides = " and ".join(cut.side for cut, size in zip(among, sizes, strict=True) if size >= 0.5 * largest)
+        extent = f"{largest:.0f} cm²" if head else f"a width of {largest:.0f} mm"
+        complaint = f"The MR cuts {part} at the patient's {sides}, over {extent}: a beam there would miss tissue."
+        return Reading(name, largest, f"{complaint} {slices}")
+
+    part = "the cranial vault" if head else "the skin"
+    readings = [reading("cut_area_cm2" if head else "cut_width_mm", part, cuts)]
+    if beside:
+        readings.append(reading("cut_beside_mm", "something beside the body, such as an arm,", beside))
+    return judge("truncation", readings, limits, f"The MR takes in all of {part}. {slices}"), usable
+
+
+def _sorted_cuts(cuts: list[Cut], scan: Scan, head: Head | None) -> tuple[list[Cut], list[Cut]]:
+    """Those where beams enter, and those of a smaller part beside it. A limb or a trunk always goes on at its ends."""
+    if head:
+        return [_in_vault(cut, head) for cut in cuts], []
+    cuts = [cut for cut in cuts if cut.axis != 2 and len(cut.points_mm)]
+    if not cuts:
+        return [], []
+    small = _smaller_parts(scan)
+    apart = [small.at(cut.points_mm - max(scan.grid.spacing) * cut.outward, order=0) > 0 for cut in cuts]
+    return (
+        [cut.only(~mask) for cut, mask in zip(cuts, apart, strict=True)],
+        [cut.only(mask) for cut, mask in zip(cuts, apart, strict=True) if mask.any()],
+    )
+
+
+def _smaller_parts(scan: Scan) -> Volume:
+    """What is far smaller than the rest of its slice, once parts that only touch are taken apart."""
+    section_mm2 = scan.body.sum(axis=(1, 2)).max() * scan.grid.spacing[0] * scan.grid.spacing[1]
+    neck = [1, *(width | 1 for width in scan.window(0.2 * np.sqrt(section_mm2))[1:])]
+    within_slices = np.pad(np.ones((1, 3, 3)), ((1, 1), (0, 0), (0, 0)))
+    labels, _ = ndimage.label(ndimage.minimum_filter(scan.body, neck), within_slices)
+    sizes = np.bincount(labels.ravel())
+    sizes[0] = 0
+    areas = sizes[labels]
+    small = (areas > 0) & (areas < 0.2 * areas.max(axis=(1, 2), keepdims=True))
+    large = ndimage.maximum_filter((areas > 0) & ~small, [1, neck[1] + 4, neck[2] + 4])
+    # A slice too thin to have a large part has no small one either.
+    return Volume((~large & large.any(axis=(1, 2), keepdims=True)).view(np.uint8), scan.grid)
 
 
 def _cuts(mr: sitk.Image, scan: Scan) -> Iterator[Cut]:
@@ -86,7 +125,7 @@ def _in_vault(cut: Cut, head: Head) -> Cut:
     """In front, the forehead counts down to the eyes, since no ear is in the way."""
     lowest_mm = -_FOREHEAD_MM if cut.side == "front" else 0
     inside = height_in_vault_mm(head, *(cut.points_mm - head.centre_mm).T) > lowest_mm
-    return Cut(cut.outward, cut.points_mm[inside], cut.area_mm2)
+    return cut.only(inside)
 
 
 def _widths_mm(cut: Cut, heights_mm: np.ndarray) -> np.ndarray:

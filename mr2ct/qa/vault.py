@@ -60,12 +60,14 @@ class Rays:
             self.directions[::8] @ self.up, self.up
         )  # straight walls below the rays
         normals = np.concatenate([self.directions[::4], level])
-        reach_mm = np.einsum("nk,dk->nd", self.skin_mm, normals).max(axis=0)
+        reach_mm = np.einsum("nk,dk->nd", self.skin_mm, normals).max(axis=0, initial=0)
         return (np.einsum("nk,dk->nd", offsets_mm.astype(np.float32), normals.astype(np.float32)) < reach_mm).all(1)
 
     def covered(self, offset_mm: np.ndarray) -> bool:
         """Whether there is signal further out than this point."""
-        return bool(self.skin[(self.directions @ offset_mm).argmax()] * _STEP_MM > np.linalg.norm(offset_mm))
+        return not len(self.skin) or bool(
+            self.skin[(self.directions @ offset_mm).argmax()] * _STEP_MM > np.linalg.norm(offset_mm)
+        )
 
     def skull_share(self) -> float:
         """The share of rays that meet scalp, then a dark band, then brain. Bone is dark in every MR contrast."""
