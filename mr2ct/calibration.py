@@ -68,10 +68,12 @@ def read_curve(path: Path) -> Curve:
 
 
 def _cells(cells: list[str]) -> list[str]:
-    """Planning systems also export columns set apart by spaces alone."""
+    """Columns may be set apart by spaces alone, and a further column may name the material."""
     cells = [cell.replace("−", "-") for cell in cells if cell]
-    words = cells[0].split()
-    return words if len(cells) == 1 and all(map(_NUMBER.fullmatch, words)) else cells
+    if len(cells) == 1 and all(map(_NUMBER.fullmatch, cells[0].split())):
+        return cells[0].split()
+    numbers = list(filter(_NUMBER.fullmatch, cells))
+    return numbers if len(numbers) == 2 else cells
 
 
 def _check(curve: Curve) -> None:

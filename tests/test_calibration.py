@@ -16,6 +16,7 @@ def curve_from(tmp_path, text):
         "-1000,0.001\n0,1\n1500,1.85\n",
         "\ufeffScanner 2, 120 kV;\r\nHU;RED\r\n\r\n-1000;0,001\r\n0;1\r\n1500;1,85;;\r\n",
         "density\tHU\n1.85\t1500\n1\t0\n0.001\t−1000\n",
+        "Insert,HU,RED\nAir,-1000,0.001\nWater,0,1\nCB2 50%,1500,1.85\n",
         "# exported\n-1000.000  0.001\n0.000  1.000\n1500.000  1.850\n",
         'HU,RED\n"-1000","0,001"\n0,1\n0,1\n1500,"1,85"\n',
     ],

@@ -45,10 +45,6 @@ class DoseComparison(Figures):
     structures: list[StructureDoses]
 
 
-def curve_doses_gy(prescription_gy: float) -> np.ndarray:
-    return np.linspace(0, 1.2 * prescription_gy, CURVE_LEVELS)
-
-
 def compare_doses(
     real: sitk.Image,
     synthetic: sitk.Image,
@@ -58,7 +54,8 @@ def compare_doses(
     within: np.ndarray | None = None,
 ) -> DoseComparison:
     """The doses are axis-aligned, and the first structure is the target. Gamma counts only voxels `within`."""
-    compared = [_structure_doses(real, synthetic, structure, prescription_gy) for structure in structures]
+    levels = np.linspace(0, 1.1 * max(values(real).max(), values(synthetic).max()), CURVE_LEVELS, dtype=float)
+    compared = [_structure_doses(real, synthetic, structure, prescription_gy, levels) for structure in structures]
     if compared[0] is None or compared[0].covered_percent < 100 * COVERED_FRACTION:
         raise InputError(f"The two doses do not both cover all of the target {structures[0].name!r}.")
     measured = [each for each in compared if each is not None]
@@ -72,7 +69,7 @@ def compare_doses(
         coronal_gamma_pass_percent=_coronal_gamma(real, synthetic, isocentre_mm, within),
         target_difference_percent=_largest(measured, "target", TARGET_POINTS) or 0.0,
         organ_difference_percent=_largest(measured, "organ", ORGAN_POINTS),
-        curve_doses_gy=curve_doses_gy(prescription_gy).round(4).tolist(),
+        curve_doses_gy=levels.round(4).tolist(),
         structures=measured,
     )
 
@@ -93,13 +90,12 @@ def _coronal_gamma(
 
 
 def _structure_doses(
-    real: sitk.Image, synthetic: sitk.Image, structure: Structure, prescription_gy: float
+    real: sitk.Image, synthetic: sitk.Image, structure: Structure, prescription_gy: float, levels: np.ndarray
 ) -> StructureDoses | None:
     first, second = Dvh.of_each([real, synthetic], structure)
     if not first.volume_cc:
         return None
     volume_cc = np.count_nonzero(values(structure.mask)) * structure.voxel_cc
-    levels = curve_doses_gy(prescription_gy)
     return StructureDoses(
         name=structure.name,
         role=structure.role,

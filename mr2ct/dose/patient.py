@@ -18,6 +18,7 @@ from mr2ct.dose.report import validation_report
 from mr2ct.dose.result import Outcome, Validation
 from mr2ct.dose.structure_files import read_structures, target_first
 from mr2ct.dose.structures import Structure, moved
+from mr2ct.dose.targets import inside_drawn_body
 from mr2ct.dose.tolerances import Tolerances
 from mr2ct.dose.validation import validate
 from mr2ct.errors import InputError, UsageError
@@ -106,7 +107,9 @@ def compare_patient_doses(
         real, synthetic, structures, to_synthetic, patient.prescription_gy, radiation, tolerances
     )
     if pair:
-        with_image = outcome.validation.model_copy(update={"image": measure(pair, patient.read_mask())})
+        with_image = outcome.validation.model_copy(
+            update={"image": measure(inside_drawn_body(pair, structures), patient.read_mask())}
+        )
         outcome = replace(outcome, validation=with_image, pair=pair)
     with published_folder(output) as folder:
         _write(folder, outcome)

@@ -6,7 +6,6 @@ import numpy as np
 import SimpleITK as sitk
 
 from mr2ct.dose import pencil_beam
-from mr2ct.dose.comparison import curve_doses_gy
 from mr2ct.dose.dvh import Dvh
 from mr2ct.dose.plan import Plan, covering
 from mr2ct.dose.structures import Structure
@@ -55,13 +54,13 @@ def robustness(
     scale: float,
     densities: tuple[sitk.Image, sitk.Image],
     structures: Sequence[Structure],
-    prescription_gy: float,
+    levels_gy: np.ndarray,
     count: int,
     done: Callable[[float], None],
 ) -> Robustness:
     """`densities` are the real and the synthetic CT's. `done` hears the fraction of the work that is finished."""
     region = covering([each.mask for each in structures], densities[0], 2 * densities[0].GetSpacing()[0])
-    levels, scenarios, kept = curve_doses_gy(prescription_gy), sample_scenarios(count), round(KEPT_FRACTION * count)
+    scenarios, kept = sample_scenarios(count), round(KEPT_FRACTION * count)
     bands = []
     for side, density in enumerate(densities):
         rows = []
@@ -69,7 +68,7 @@ def robustness(
             done((side + number / len(scenarios)) / 2)
             doses = pencil_beam.beam_doses(plan.shifted(np.array(shift_mm)), density * (1 + range_error), region)
             dose = image_like(scale * np.sum(list(doses), axis=0), density)
-            rows.append([_summary(Dvh.of(dose, each), levels) for each in structures])
+            rows.append([_summary(Dvh.of(dose, each), levels_gy) for each in structures])
         table = np.array(rows)
         best = 1 + np.argsort(table[1:, 0, 0])[-kept:]
         bands.append([_band(table[0, index], table[best, index]) for index in range(len(structures))])

@@ -1,6 +1,7 @@
 """Structures from the user's files, and the choice of the target among them."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -48,6 +49,10 @@ def _role(name: str, kind: str) -> Role:
     return "target" if kind in _TARGET_TYPES or name.upper().startswith((*_TARGET_TYPES, "TARGET")) else "organ"
 
 
+def _plain(name: str) -> list[str]:
+    return unicodedata.normalize("NFKC", name).casefold().split()
+
+
 def target_first(structures: Sequence[Structure], name: str | None, prefer: str = "PTV") -> list[Structure]:
     """Puts the target that doses are prescribed to first. With no name, it must be clear which one that is."""
     if name is None:
@@ -55,7 +60,7 @@ def target_first(structures: Sequence[Structure], name: str | None, prefer: str 
         found = [each for each in targets if each.name.upper().startswith(prefer)] or targets
     else:
         found = [each for each in structures if each.name == name]
-        found = found or [each for each in structures if each.name.casefold() == name.casefold()]
+        found = found or [each for each in structures if _plain(each.name) == _plain(name)]
     if len(found) != 1:
         names = ", ".join(repr(each.name) for each in found or structures)
         raise UsageError(f"Name one structure as the target (--target NAME), out of: {names}.")

@@ -1,6 +1,7 @@
 """Targets for when the user gives none. Each comes with the sentence that states it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import SimpleITK as sitk
@@ -50,6 +51,17 @@ def check_inside(target: Structure, pair: Pair) -> None:
             f"Only {100 * inside.mean():.0f} % of the target {target.name!r} lies in the body where both scans have "
             "data. Check that the structures belong to the real CT."
         )
+
+
+def inside_drawn_body(pair: Pair, structures: Sequence[Structure]) -> Pair:
+    """No threshold tells a solid support from the patient who lies on it, but the clinic's body outline does."""
+    drawn = [resample_mask(each.mask, pair.real) for each in structures if each.role == "body"]
+    if not drawn:
+        return pair
+    body = pair.real_body & np.any(drawn, axis=0)
+    if not (body & pair.shared).any():
+        raise InputError("The body structure lies outside the patient. Check that it belongs to the real CT.")
+    return replace(pair, real_body=body)
 
 
 def with_body(structures: Sequence[Structure], pair: Pair) -> list[Structure]:

@@ -19,7 +19,7 @@ from mr2ct.dose.ranges import range_shifts_mm
 from mr2ct.dose.result import Baseline, MonteCarloDoses, Outcome, Validation
 from mr2ct.dose.robustness import robustness
 from mr2ct.dose.structures import Structure
-from mr2ct.dose.targets import check_inside, high_dose_region, spherical_target, with_body
+from mr2ct.dose.targets import check_inside, high_dose_region, inside_drawn_body, spherical_target, with_body
 from mr2ct.dose.tolerances import judge
 from mr2ct.errors import InputError
 from mr2ct.evaluation.baselines import BASELINES
@@ -32,6 +32,7 @@ from mr2ct.progress import Progress
 
 PRESCRIPTION_GY = {"photon": 45.0, "proton": 60.0}
 SCENARIO_GRID_MM = 3.0
+POOR_COVERAGE = 0.8
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,7 @@ def validate(
     simulator = (
         MonteCarlo.find(options.mass_density, options.monte_carlo_protons) if options.monte_carlo_protons else None
     )
+    pair = inside_drawn_body(pair, structures)
     real_ct, synthetic_ct = patient_only(pair.real, pair), patient_only(pair.synthetic, pair)
     grid = dose_grid(real_ct, options.grid_mm)
     region = covering([image_like(pair.real_body | pair.synthetic_body, real_ct)], grid, max(4.0, options.grid_mm))
@@ -129,6 +131,8 @@ def validate(
     progress(50, "dose on the synthetic CT")
     synthetic = calculate(synthetic_ct)
     compared = study.compare(real, synthetic)
+    if (target := compared.structures[0].real).d95_gy < POOR_COVERAGE * target.d50_gy:
+        method.append("Even on the real CT this plan covers the target poorly. Check that the two belong together.")
     doses = {"real": study.image(real), "synthetic": study.image(synthetic)}
 
     baselines = {}
@@ -155,7 +159,7 @@ def validate(
             study.scale,
             (relative_density(real_ct, options.curve, coarse), relative_density(synthetic_ct, options.curve, coarse)),
             [each for each in structures if each.name in whole and each.role in ("target", "organ")],
-            prescription_gy,
+            np.array(compared.curve_doses_gy),
             options.scenarios,
             lambda fraction: progress(75 + 20 * fraction, "scenarios"),
         )
@@ -193,7 +197,7 @@ def _simulate(
 def _method(plan: Plan, options: Options, prescription_gy: float, covered_percent: int) -> list[str]:
     sentences = [
         plan.description,
-        f"Scaled so that {covered_percent} % of the target gets {prescription_gy:g} Gy on the real CT; "
+        f"Scaled so that {covered_percent} % of the target gets {prescription_gy:.4g} Gy on the real CT; "
         "the same beams and scale on every other CT.",
         f"Pencil beam (pyRadPlan) on a {options.grid_mm:g} mm grid, with a generic machine and {options.curve.name} HU "
         "curve. Couch, supports and density overrides are left out of both CTs.",

@@ -17,6 +17,11 @@ from mr2ct.path_length import path_lengths_mm, towards_source
 
 PATH_SLICES = 9
 PATH_DIRECTIONS = 36
+LIKE_OUTLINES_DICE = 0.95
+OUTLINES_DIFFER = (
+    "The two outlines differ a lot. Check the alignment, and whether a solid support that touches the patient in the "
+    "real CT was taken for body: a mask, or a structure set with the body's outline, leaves it out."
+)
 
 
 def compare_with_reference(
@@ -47,15 +52,16 @@ def measure(pair: Pair, mask: sitk.Image | None = None, curve: Curve = GENERIC_C
         )
 
     outline = metrics.outline_distance(pair.real_body, pair.synthetic_body, pair.real.GetSpacing()[::-1], pair.shared)
+    body_dice = metrics.dice(pair.real_body & pair.shared, pair.synthetic_body & pair.shared)
     return ImageFigures(
         **figures_in(region).model_dump(),
         tissues={name: figures_in(part) for name, part in metrics.tissue_masks(real, region).items() if part.any()},
         bone_dice=metrics.bone_dice(real, synthetic, region),
-        body_dice=metrics.dice(pair.real_body & pair.shared, pair.synthetic_body & pair.shared),
+        body_dice=body_dice,
         outline_distance=Outline(**asdict(outline)) if outline else None,
         path_length_difference=length_differences(_path_differences_mm(pair, region, curve)),
         registered=pair.to_synthetic is not None,
-        notes=list(pair.notes),
+        notes=[*pair.notes, *([OUTLINES_DIFFER] if (body_dice or 0) < LIKE_OUTLINES_DICE else [])],
     )
 
 
@@ -71,8 +77,9 @@ def length_differences(differences_mm: np.ndarray) -> LengthDifferences:
 
 def patient_only(ct: sitk.Image, pair: Pair) -> sitk.Image:
     """Air instead of the couch and the supports, which no MR shows."""
-    patient = ndimage.maximum_filter(pair.real_body | pair.synthetic_body, (1, 3, 3))
-    return image_like(np.where(patient, values(ct), AIR_HU), ct)
+    hu, body = values(ct), pair.real_body | pair.synthetic_body
+    partly_skin = ndimage.maximum_filter(body, (1, 3, 3)) & (hu < metrics.AIR_BELOW_HU)
+    return image_like(np.where(body | partly_skin, hu, AIR_HU), ct)
 
 
 def _path_differences_mm(pair: Pair, region: np.ndarray, curve: Curve) -> np.ndarray:

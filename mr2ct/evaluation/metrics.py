@@ -35,7 +35,7 @@ def psnr_db(real: np.ndarray, synthetic: np.ndarray, mask: np.ndarray, peak_hu: 
     """The peak is the largest HU of either image in the mask, unless given. None for equal images or no peak."""
     peak = peak_hu if peak_hu is not None else float(max(real[mask].max(), synthetic[mask].max()))
     mean_square = np.square(_errors(real, synthetic, mask)).mean()
-    return float(10 * np.log10(peak**2 / mean_square)) if mean_square > 0 and peak > 0 else None
+    return float(10 * np.log10(peak**2 / mean_square)) if mean_square > 1e-8 and peak > 0 else None
 
 
 def ncc(real: np.ndarray, synthetic: np.ndarray, mask: np.ndarray) -> float | None:

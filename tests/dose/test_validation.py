@@ -11,8 +11,8 @@ from mr2ct.dose.planning import PLANNING_SCENARIOS
 from mr2ct.dose.robustness import sample_scenarios
 from mr2ct.dose.structures import shell
 from mr2ct_service.cli import main
-from tests.dicom.rt.objects import photon_plan
-from tests.dose.phantoms import drawn, saved, skull
+from tests.dicom.rt.objects import photon_plan, rtstruct, square
+from tests.dose.phantoms import drawn, saved, skull, tank
 
 # Runs the command line, and lists every use of the network that Python sees, the making of a socket included.
 WATCHED = """
@@ -126,6 +126,20 @@ def test_an_imported_plan_with_the_clinic_s_curve_on_another_grid(tmp_path):
     assert (result["prescription_gy"], result["structures"][0]["name"]) == (10, "High dose")
     assert result["image"]["mae_hu"] > 300
     assert result["baselines"]["water"]["doses"]["target_difference_percent"] < 1e-3, "this curve makes bone water"
+
+
+def test_the_clinic_s_outline_leaves_out_a_solid_couch(tmp_path):
+    couch = drawn(lambda x, y, z: 1200.0 * (y > 54), size=(40, 50, 24))
+    patient, box = tank(size=(40, 50, 24)), [square(53, z) for z in np.arange(-34.5, 35, 3)]
+    structures = rtstruct(
+        tmp_path / "structures", {("Skin", "EXTERNAL"): box, ("PTV", "PTV"): [square(6, z) for z in (-1.5, 1.5)]}
+    )
+    plan = photon_plan(tmp_path / "plan", first={"GantryAngle": 180})
+    result = validate(
+        tmp_path, patient + couch, patient, "--beam", "photon", "--plan", plan, "--structures", structures
+    )
+    assert result["target_difference_percent"] < 0.01
+    assert result["image"]["mae_hu"] == 0
 
 
 def test_monte_carlo_reports_its_own_noise(tmp_path, mcsquare):

@@ -14,6 +14,7 @@ from mr2ct.tables import read_rows
 MAX_CASES = 2000
 PATH_COLUMNS = ("real", "synthetic", "mr", "mask", "structures", "plan", "real_dose", "synthetic_dose", "registration")
 COLUMNS = ("case", *PATH_COLUMNS, "series", "target", "prescription_gy", "register", "fill")
+_FREE_TEXT = ("notes", "remarks", "comments")
 _FIELDS = {"case": "name", "register": "register_scans"}
 
 
@@ -48,7 +49,7 @@ def read_cases(path: Path) -> list[Case]:
         raise LimitError(f"The table has more than the limit of {MAX_CASES} cases.")
     header = [_column(cell) for cell in rows[0][1]]
     for column in filter(None, header):
-        if column not in (*COLUMNS, "notes") or header.count(column) > 1:
+        if column not in (*COLUMNS, *_FREE_TEXT) or header.count(column) > 1:
             raise InputError(f"The table's column {column[:40]!r} is unknown or repeated. {_known()}")
     cases = [_case(line, header, cells, path.parent) for line, cells in rows[1:]]
     for what, keys in (
@@ -75,7 +76,7 @@ def _case(line: int, header: list[str], cells: list[str], folder: Path) -> Case:
     if any(cell and (index >= len(header) or not header[index]) for index, cell in enumerate(cells)):
         raise InputError(f"Line {line} has a value under no column. Put quotes round a value that holds the separator.")
     row: dict[str, Any] = {
-        column: cell for column, cell in zip(header, cells, strict=False) if cell and column != "notes"
+        column: cell for column, cell in zip(header, cells, strict=False) if cell and column not in _FREE_TEXT
     }
     for column in row.keys() & PATH_COLUMNS:
         row[column] = (folder / Path(row[column].replace("\\", "/")).expanduser()).resolve()
