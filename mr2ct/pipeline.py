@@ -107,7 +107,7 @@ def _evaluate(synthesis: Synthesis, mr: Series, reference: Path, stages: Stages)
     from mr2ct.evaluation.figures import compare_with_reference  # few jobs need the registration that it loads
 
     stages.start("evaluate")
-    return compare_with_reference(synthesis.patient_ct, mr.frame_of_reference_uid, reference)
+    return compare_with_reference(synthesis.patient_ct, mr.frame_of_reference_uid, reference, Grid.of(mr.image))
 
 
 def _write_ct(

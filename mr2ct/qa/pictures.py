@@ -35,7 +35,7 @@ def edge(mask: np.ndarray) -> np.ndarray:
 
 
 def data_uri(picture: np.ndarray, pixel_mm: tuple[float, float] = (1, 1), form: str = "PNG") -> str:
-    """A grey or RGB picture as PNG or JPEG, stretched to square pixels. `pixel_mm` is a pixel's height, then its width."""
+    """A grey or RGB picture as PNG or JPEG, with square pixels. `pixel_mm` is a pixel's height, then its width."""
     image = Image.fromarray(np.ascontiguousarray(picture))
     height, width = np.multiply(picture.shape[:2], pixel_mm) / min(pixel_mm)
     buffer = io.BytesIO()

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from mr2ct.errors import UsageError
 from mr2ct.evaluation.record import ImageFigures
+from mr2ct.geometry import Grid
 from mr2ct.qa.limits import Level, MeasureName
 from mr2ct.synthesis.body import DetachedObject
 
@@ -91,6 +92,7 @@ class Provenance(Record):
     tiling: str
     created: datetime
     timings_s: dict[str, float]
+    source_grid: Grid | None = None
     scanner: str | None = None
     protocol: str | None = None
     study_uid: str | None = None

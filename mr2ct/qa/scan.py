@@ -8,7 +8,7 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from mr2ct.geometry import AIR_HU, Box, Grid
-from mr2ct.synthesis.body import cell_means as cell_means
+from mr2ct.synthesis.body import cell_means
 from mr2ct.synthesis.preprocess import foreground_level
 
 CELL_MM = 2.4
@@ -29,7 +29,7 @@ class Volume:
     def slope_at(self, points_mm: np.ndarray) -> np.ndarray:
         """The change per millimetre along x, y and z, at the voxels nearest to points of shape (n, 3)."""
         nearest = np.rint(self._indices(points_mm)).astype(int)
-        inside = ((nearest >= 0) & (nearest.T < self.voxels.shape).T).all(axis=0)
+        inside = (nearest >= 0).all(axis=0) & np.less(nearest.T, self.voxels.shape).all(axis=1)
         return self._slopes.take(np.ravel_multi_index(nearest, self.voxels.shape, "clip"), axis=0) * inside[:, None]
 
     @cached_property
@@ -39,7 +39,7 @@ class Volume:
 
     def shrunk(self, cell_mm: float) -> "Volume":
         cell = _cell(self.grid, cell_mm)
-        return Volume(cell_means(self.voxels, cell[::-1]), _coarse_grid(self.grid, cell, (cell - 1) / 2))
+        return Volume(cell_means(self.voxels, cell[::-1].tolist()), _coarse_grid(self.grid, cell, (cell - 1) / 2))
 
     def _indices(self, points_mm: np.ndarray) -> np.ndarray:
         scale = np.where(np.array(self.grid.size) > 1, 1 / np.array(self.grid.spacing), 0)
@@ -73,7 +73,7 @@ class Scan:
         every = tuple(slice(None, None, int(step)) for step in cell[::-1])
         hu, inside, spread = (sitk.GetArrayViewFromImage(image)[every] for image in (ct, body, uncertainty))
         inside = inside > 0
-        signal, floor = _without_noise_floor(cell_means(sitk.GetArrayViewFromImage(mr), cell[::-1]), inside)
+        signal, floor = _without_noise_floor(cell_means(sitk.GetArrayViewFromImage(mr), cell[::-1].tolist()), inside)
         return cls(
             _coarse_grid(fine, cell, np.zeros(3)), signal, np.where(inside, hu, AIR_HU), inside, spread * inside, floor
         )

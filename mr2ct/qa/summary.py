@@ -7,6 +7,7 @@ import onnxruntime
 from mr2ct import __version__
 from mr2ct.dicom.acquisition import Acquisition
 from mr2ct.evaluation.record import ImageFigures
+from mr2ct.geometry import Grid
 from mr2ct.qa.bulk_density import path_lengths
 from mr2ct.qa.checks import Findings
 from mr2ct.qa.judge import place
@@ -54,6 +55,7 @@ def provenance(
         tiling=tiling,
         created=datetime.now(UTC),
         timings_s=timings_s,
+        source_grid=Grid.of(mr.image),
         scanner=acquisition.scanner,
         protocol=acquisition.protocol,
         study_uid=mr.source and mr.source.inherited.StudyInstanceUID,

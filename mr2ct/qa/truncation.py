@@ -50,7 +50,7 @@ def check_truncation(
     heights_mm = scan.grid.origin[2] + scan.grid.spacing[2] * np.arange(scan.grid.size[2])
     cuts, beside = _sorted_cuts(list(_cuts(mr, scan)), scan, head)
     widths_mm = np.array([_widths_mm(cut, heights_mm) for cut in cuts]).reshape(-1, len(heights_mm))
-    usable = _longest_run(scan.body.any(axis=(1, 2)) & (widths_mm <= _GRAZE_MM).all(axis=0), heights_mm)
+    usable = _longest_run((scan.body.sum(axis=(1, 2)) > 0) & (widths_mm <= _GRAZE_MM).all(axis=0), heights_mm)
     slices = f"Usable slices: z {usable.from_mm:g} to {usable.to_mm:g} mm." if usable else "No slice is whole."
 
     def reading(name: MeasureName, part: str, among: list[Cut]) -> Reading:

@@ -54,7 +54,8 @@ def check_voids(scan: Scan, vault: Vault | None, limits: QaLimits) -> tuple[Chec
     grid, spheres = _spheres(scan, vault)
     readings = _readings(grid, spheres)
     check = judge("signal-void", readings, limits, "The MR has no signal void larger than bone and sinuses make.")
-    listed, union = [], np.zeros(grid.size[::-1], bool)
+    listed: list[SignalVoid] = []
+    union = np.zeros(grid.size[::-1], bool)
     for sphere, reading in zip(spheres, readings, strict=False):
         flagged = any(one.level != "pass" for one in measurements([reading], limits))
         if flagged and not union[sphere.index] and len(listed) < _MOST_VOIDS:
@@ -119,7 +120,8 @@ def _largest(name: MeasureName, dark: np.ndarray, centres: np.ndarray | bool, gr
     depth_mm = np.zeros(dark.shape, np.float32)
     if box := bounding_box(dark):
         depth_mm[box] = ndimage.distance_transform_edt(np.pad(dark[box], 1), grid.spacing[::-1])[1:-1, 1:-1, 1:-1]
-    left, spheres = depth_mm * centres, []
+    spheres: list[_Sphere] = []
+    left = depth_mm * centres
     while len(spheres) < _MOST_VOIDS and left.max() > 0:
         spheres.append(_Sphere(name, tuple(map(int, np.unravel_index(left.argmax(), left.shape))), depth_mm))
         left[_within(spheres[-1], grid, 2.5)] = 0
