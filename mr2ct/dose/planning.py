@@ -48,7 +48,10 @@ def make_plan(
     angles = list(gantry_deg) or _default_angles(radiation, ct, curve, target.centre_mm)
     width_mm = float(np.clip(round(size_mm / 8), 5 if radiation == "photon" else 6, 10))
     with pencil_beam.pyradplan():
-        beams = _optimise(radiation, density, structures, angles, width_mm)
+        try:
+            beams = _optimise(radiation, density, structures, angles, width_mm)
+        except ValueError as error:
+            raise InputError(f"No beam could be aimed at the target; try others with --gantry ({error}).") from error
     listed = ", ".join(f"{angle:.0f}°" for angle in angles)
     if radiation == "photon":
         fields = tuple(_as_one_field(beam) for beam in beams)

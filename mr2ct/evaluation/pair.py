@@ -59,9 +59,7 @@ def read_ct(path: Path) -> Scan:
         path = found[0]
     series = mr2ct.read_series(path, modality="CT")
     identity = series.source.inherited if series.source else None
-    return Scan(
-        series.image, series.frame_of_reference_uid, identity, getattr(qa and qa.provenance, "source_grid", None)
-    )
+    return Scan(series.image, series.frame_of_reference_uid, identity, qa.provenance.source_grid if qa else None)
 
 
 def conversion_record(path: Path) -> QaRecord | None:
@@ -86,8 +84,10 @@ def align(real: Scan, synthetic: Scan, *, register: bool | None = None, fill: bo
     frames = real.frame_of_reference_uid, synthetic.frame_of_reference_uid
     if register is None:
         register = all(frames) and frames[0] != frames[1]
-    if register and synthetic.field:
-        synthetic_image = synthetic_image[box_around(_inside(synthetic.field, synthetic_image))[::-1]]
+    if synthetic.field and not (inside := _inside(synthetic.field, synthetic_image)).any():
+        raise InputError("The qa.json beside the synthetic CT is not that CT's. Move one of them.")
+    if synthetic.field and register:
+        synthetic_image = synthetic_image[box_around(inside)[::-1]]
     to_synthetic = registration.register(synthetic_image, real_image).transform.GetInverse() if register else None
 
     grid = axis_aligned(real_image, np.nan)
