@@ -27,6 +27,8 @@ def check_head(scan: Scan, atlas: HeadAtlas, limits: QaLimits) -> tuple[Check, V
     head = turned if turned.likeness > upright.likeness + _TURNED_MARGIN else upright
     rays = Rays.through_vault(scan, head)
     skull, lead = rays.skull_share(), abs(upright.likeness - turned.likeness)
+    # An upright head's turn about its long axis is known only roughly, and does no harm.
+    tilt_deg = head.tilt_deg if head is turned else float(np.degrees(np.arccos(min(head.axes[2, 2], 1))))
     readings = [
         _coherence(Sections.of(scan)),
         Reading("head_likeness", head.likeness, "The image does not have the shape and the parts of a whole head."),
@@ -43,8 +45,8 @@ def check_head(scan: Scan, atlas: HeadAtlas, limits: QaLimits) -> tuple[Check, V
         ),
         Reading(
             "head_tilt_deg",
-            head.tilt_deg,
-            f"The head lies {head.tilt_deg:.0f}° from where its header puts it{_how_turned(head)}. "
+            tilt_deg,
+            f"The head lies {tilt_deg:.0f}° from where its header puts it{_how_turned(head)}. "
             "Check the patient position that was entered at the scanner.",
         ),
         Reading("head_size", head.size, f"The head is {head.size:.0%} of the size of the model's mean adult head."),

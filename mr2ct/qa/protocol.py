@@ -104,9 +104,9 @@ def check_commissioning(mr: Acquisition, sha256: str, precision: str, site: Site
 def check_validation(model: Description) -> Check:
     if not (accuracy := model.accuracy):
         message = f"The model was never measured on real MR/CT pairs of its site ({model.site}): its error is unknown."
-        return Check(name="validation", level="fail", value=0, limit="at least 1", message=message)
+        return Check(name="validation", level="fail", value=0, limit="at least 1 patient", message=message)
     message = f"The mean absolute error is {accuracy.mae_hu:g} HU in {accuracy.patients} patients ({accuracy.data})."
-    return Check(name="validation", level="pass", value=accuracy.patients, limit="at least 1", message=message)
+    return Check(name="validation", level="pass", value=accuracy.patients, limit="at least 1 patient", message=message)
 
 
 def _other_contrast(mr: Acquisition, model: Description) -> str | None:

@@ -36,13 +36,16 @@ def draw_report(qa: QaRecord, mr: Series, synthesis: Synthesis, findings: Findin
     image = findings.image
     # A void is what the reader must look at.
     point_mm = np.array(qa.signal_voids[0].centre_lps_mm) if qa.signal_voids else image.centre_mm
+    patient = read_patient(mr.header) if mr.header else None
+    footer = f"{patient.name[:64]}  {patient.id[:64]}" if patient else ""
     return (
         environment()
         .get_template("report.html")
         .render(
             qa=qa,
             model=model,
-            patient=read_patient(mr.header) if mr.header else None,
+            patient=patient,
+            footer="".join(f"\\{ord(character):06x}" for character in footer),  # as CSS escapes, so it stays text
             point_mm=point_mm,
             planes=[one for axis in range(3) for one in _plane(synthesis, image.voids, point_mm, axis)],
             radiographs=_radiographs(image.scan),

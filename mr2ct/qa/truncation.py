@@ -19,8 +19,9 @@ from mr2ct.synthesis.preprocess import foreground_level
 _SAMPLE_MM = 2.0
 _BAND_MM = 10.0
 _FOREHEAD_MM = 30.0
+_SKULL_BASE_MM = 70.0  # below the centre; jaw and neck are not what a head model is for
 # A flat cut this wide is about 1.5 mm deep in a head or a thigh.
-_GRAZE_MM = 30.0
+_GRAZE_MM, _GRAZE_CM2 = 30.0, 10.0
 _SIDES = (("right", "left"), ("front", "back"), ("lower end", "upper end"))
 
 
@@ -40,6 +41,10 @@ class Cut:
     def side(self) -> str:
         return _SIDES[self.axis][int(self.outward[self.axis] > 0)]
 
+    @property
+    def area_cm2(self) -> float:
+        return len(self.points_mm) * self.area_mm2 / 100
+
     def only(self, kept: np.ndarray) -> "Cut":
         return Cut(self.outward, self.points_mm[kept], self.area_mm2)
 
@@ -48,15 +53,21 @@ def check_truncation(
     mr: sitk.Image, scan: Scan, head: Head | None, limits: QaLimits
 ) -> tuple[Check, SliceRange | None]:
     heights_mm = scan.grid.origin[2] + scan.grid.spacing[2] * np.arange(scan.grid.size[2])
-    cuts, beside = _sorted_cuts(list(_cuts(mr, scan)), scan, head)
-    widths_mm = np.array([_widths_mm(cut, heights_mm) for cut in cuts]).reshape(-1, len(heights_mm))
-    usable = _longest_run((scan.body.sum(axis=(1, 2)) > 0) & (widths_mm <= _GRAZE_MM).all(axis=0), heights_mm)
-    slices = f"Usable slices: z {usable.from_mm:g} to {usable.to_mm:g} mm." if usable else "No slice is whole."
+    faces = list(_cuts(mr, scan))
+    cuts, beside = _sorted_cuts(faces, scan, head)
+    # A face that cuts the vault spoils the slices under the vault too. One that cuts only an ear spoils none.
+    spoiling = [face for face, cut in zip(faces, cuts, strict=True) if cut.area_cm2 > _GRAZE_CM2] if head else cuts
+    widths_mm = np.array([_widths_mm(cut, heights_mm) for cut in spoiling]).reshape(-1, len(heights_mm))
+    whole = (scan.body.sum(axis=(1, 2)) > 0) & (widths_mm <= _GRAZE_MM).all(axis=0)
+    if head:
+        whole &= heights_mm > head.centre_mm[2] - _SKULL_BASE_MM * head.size
+    usable = _longest_run(whole, heights_mm)
+    slices = (
+        f"Usable slices: z {usable.from_mm:g} to {usable.to_mm:g} mm." if usable else "No range of slices is usable."
+    )
 
     def reading(name: MeasureName, part: str, among: list[Cut]) -> Reading:
-        sizes = [
-            len(cut.points_mm) * cut.area_mm2 / 100 if head else _widths_mm(cut, heights_mm).max() for cut in among
-        ]
+        sizes = [cut.area_cm2 if head else _widths_mm(cut, heights_mm).max() for cut in among]
         largest = float(max(sizes, default=0))
         sides = " and ".join(cut.side for cut, size in zip(among, sizes, strict=True) if size >= 0.5 * largest)
         extent = f"{largest:.0f} cm²" if head else f"a width of {largest:.0f} mm"
@@ -140,4 +151,6 @@ def _longest_run(whole: np.ndarray, heights_mm: np.ndarray) -> SliceRange | None
     if not len(runs):
         return None
     first, stop = runs[np.diff(runs).argmax()]
+    if heights_mm[stop - 1] - heights_mm[first] < _BAND_MM:  # only the end of the box, where the band is half empty
+        return None
     return SliceRange(from_mm=round(heights_mm[first], 1), to_mm=round(heights_mm[stop - 1], 1))

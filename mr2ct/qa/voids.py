@@ -53,7 +53,7 @@ class _Sphere:
 def check_voids(scan: Scan, vault: Vault | None, limits: QaLimits) -> tuple[Check, Voids]:
     grid, spheres = _spheres(scan, vault)
     readings = _readings(grid, spheres)
-    check = judge("signal-void", readings, limits, "The MR has no signal void larger than bone and sinuses make.")
+    check = judge("signal-void", readings, limits, "The MR has no signal void larger than sound anatomy makes.")
     listed: list[SignalVoid] = []
     union = np.zeros(grid.size[::-1], bool)
     for sphere, reading in zip(spheres, readings, strict=False):

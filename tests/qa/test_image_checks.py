@@ -16,6 +16,7 @@ from mr2ct.qa.judge import NO_LIMITS
 from mr2ct.qa.limits import QaLimits
 from mr2ct.qa.record import failures
 from mr2ct.qa.scan import Scan
+from mr2ct.synthesis.body import fill_holes
 from tests.qa import cases
 from tests.qa import variations as vary
 
@@ -65,6 +66,14 @@ def test_a_turned_head_is_named_so(brain):
         assert anatomy.level == "fail"
         assert words in anatomy.message
     assert cases.without_network(phantom, brain)["anatomy"].level == "pass"
+
+
+def test_a_head_cut_at_the_side_has_usable_slices_only_above_the_cut(brain):
+    head = vary.Subject(head_phantom(2))
+    signal = sitk.GetArrayFromImage(vary.cut(head, (1, 0, 0), 22))[::2, ::2, ::2]
+    findings = findings_of(signal, brain.qa, body=fill_holes(signal > 100))
+    assert named(findings, "truncation").level == "fail"
+    assert findings.usable_slices.from_mm > head.middle[2] + 40
 
 
 def test_the_shipped_network_passes_a_real_head_and_its_void_is_outlined(data, tmp_path):
