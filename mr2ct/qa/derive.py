@@ -76,7 +76,7 @@ def derive_limits(site: str, sequence: str, images: Iterable[TrainingImages], so
 
 def _measure_others(images: Iterable[TrainingImages], samples: _Samples) -> None:
     for one in images:
-        scan = _scan(one, _OTHER_GRID_MM)
+        scan = training_scan(one, _OTHER_GRID_MM)
         readings = hu_readings(scan, None) if one.ct is not None else []
         if one.mr is not None:
             readings += limb_or_trunk_readings(scan) + void_readings(scan)
@@ -88,7 +88,7 @@ def _measure_heads(images: Iterable[TrainingImages], samples: _Samples, source: 
     """Of single planes, the sagittal and the coronal count: the level of an axial one is not known."""
     heads: list[tuple[str, Volume]] = []
     for one in images:
-        scan = _scan(one, _HEAD_GRID_MM)
+        scan = training_scan(one, _HEAD_GRID_MM)
         if scan.grid.size[2] == 1:
             continue
         head = Head(centre_under(scan.mr), np.eye(3))
@@ -112,7 +112,7 @@ def _measure_heads(images: Iterable[TrainingImages], samples: _Samples, source: 
     return HeadAtlas(**planes, source=source, patients=len({patient for patient, _ in heads}))
 
 
-def _scan(images: TrainingImages, spacing_mm: tuple[float, ...]) -> Scan:
+def training_scan(images: TrainingImages, spacing_mm: tuple[float, ...]) -> Scan:
     """Without an MR, the CT's outline stands in for it; without a CT, the body is water."""
     if images.mr is None:
         ct = to_model_grid(images.ct - AIR_HU, spacing_mm) + AIR_HU  # type: ignore[operator]

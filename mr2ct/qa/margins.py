@@ -1,4 +1,4 @@
-"""How far beyond the training patients each limit lies, and the limits that come from reasoning alone."""
+"""How far beyond the training patients each limit lies, and the limits that do not depend on them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -36,6 +36,11 @@ class Margins:
 
 def _reasoned(source: str, **bounds: float) -> Limit:
     return Limit(**bounds, source=source, patients=0)
+
+
+def _on_two_heads(source: str, **bounds: float) -> Limit:
+    """What needs a whole head, which single planes cannot give."""
+    return Limit(**bounds, source=f"{source}. Set on two whole heads and changed copies of them", patients=2)
 
 
 _AIR = Margins(review_above=lambda high: 1.5 * high + 0.03, fail_above=0.7)
@@ -78,16 +83,17 @@ _EVERY_SITE: dict[MeasureName, Limit] = {
 }
 HEAD_REASONED: dict[MeasureName, Limit] = _EVERY_SITE | {
     "slice_spacing_mm": _reasoned("The skull's tables are about 2 mm thick", review_above=2, fail_above=5.1),
-    "coherence": _reasoned("Noise gives 0, and heads about 0.7", fail_below=0.15, review_below=0.3),
+    "coherence": _on_two_heads("Noise gives 0, and heads about 0.7", fail_below=0.15, review_below=0.3),
+    "local_spread_hu": _on_two_heads("Sound vaults give about 200 HU", review_above=300),
     "head_tilt_deg": _reasoned("A wrong header turns a head by 90° or more", review_above=45, fail_above=60),
-    "upright_lead": _reasoned("A symmetric object gives 0, and heads about 0.1", review_below=0.02),
-    "cut_area_cm2": _reasoned("A cut through the whole scalp bares about 40 cm²", review_above=10, fail_above=40),
-    "void_radius_mm": _reasoned(
-        "Skull, sinus and ventricles hold dark spheres of about 10 mm radius; a cavity of fluid may be far larger",
+    "upright_lead": _on_two_heads("A symmetric object gives 0, and heads about 0.1", review_below=0.02),
+    "cut_area_cm2": _on_two_heads("A cut through the whole scalp bares about 40 cm²", review_above=10, fail_above=40),
+    "void_radius_mm": _on_two_heads(
+        "Skull, sinus and ventricles hold dark spheres of up to 10 mm radius; a cavity of fluid may be far larger",
         review_above=12.5,
         fail_above=32,
     ),
-    "open_void_radius_mm": _reasoned("A sound scalp has no gap in its signal", review_above=7.5, fail_above=20),
+    "open_void_radius_mm": _on_two_heads("A sound scalp has no gap in its signal", review_above=7.5, fail_above=20),
 }
 OTHER_REASONED: dict[MeasureName, Limit] = _EVERY_SITE | {
     "slice_spacing_mm": _reasoned(

@@ -4,7 +4,9 @@ import SimpleITK as sitk
 
 import mr2ct
 from mr2ct.phantom import head_phantom
-from mr2ct.qa.derive import TrainingImages, derive_limits
+from mr2ct.qa.derive import TrainingImages, derive_limits, training_scan
+from mr2ct.qa.head import SAGITTAL_MM, Head, Template, centre_under, rotation, silhouette
+from mr2ct.qa.vault import Rays, fluid_brightness
 from tests.qa import cases
 from tests.qa import variations as vary
 
@@ -53,5 +55,31 @@ def test_fat_suppression_is_read_from_the_stated_sequence(sequence, suppressed):
 
 
 def test_shipped_limits_come_from_the_training_patients(brain, limb):
-    assert {limit.patients for limit in brain.qa.measures.values()} == {0, 126}
+    assert {limit.patients for limit in brain.qa.measures.values()} == {0, 2, 126}
     assert {limit.patients for limit in limb.qa.measures.values()} == {0, 34}
+
+
+def test_other_patients_planes_lie_within_the_brains_limits_and_face_forward(data, brain):
+    limits, template = brain.qa.measures, Template.of((SAGITTAL_MM, brain.qa.head.sagittal))
+    patients = sorted(data.glob("brain-planes/val/*"))
+    assert len(patients) == 24
+    for patient in patients:
+        sagittal, coronal = (
+            training_scan(TrainingImages("", sitk.ReadImage(patient / plane / "mr.nii.gz"), None), (1, 1, 1))
+            for plane in ("sagittal", "coronal")
+        )
+        volume = silhouette(sagittal)
+        forward, backward = (
+            max(
+                template.fitted(
+                    volume, Head(centre_under(volume), facing @ rotation(np.array([nod, 0, 0]))), 10
+                ).likeness
+                for nod in (0, -25, 25)
+            )
+            for facing in (np.eye(3), np.diag([-1, -1, 1]))
+        )
+        head = Head(centre_under(coronal.mr), np.eye(3))
+        assert forward > backward + 0.02
+        assert limits["head_likeness"].level(forward) == "pass"
+        assert limits["skull_share"].level(Rays.through_vault(coronal, head).skull_share()) == "pass"
+        assert limits["fluid_brightness"].level(fluid_brightness(coronal, head)) == "pass"
