@@ -10,7 +10,7 @@ from pydicom import Dataset, uid
 
 from mr2ct.dicom.instances import read_instance
 from mr2ct.dicom.parts import Part
-from mr2ct.dicom.pixels import _is_supported as is_supported
+from mr2ct.dicom.pixels import is_supported
 from mr2ct.errors import InputError
 from mr2ct.export import File
 

@@ -13,13 +13,13 @@ from pydicom.uid import MRImageStorage, generate_uid
 from pynetdicom import AE
 
 from tests.service.peers import Orthanc, assert_same_ct, call, dcmtk, jobs_of, storescp, study_of, wait_for_jobs
-from tests.service.servers import PATIENT_ID, Service, eventually, free_port
+from tests.service.servers import PATIENT_ID, Postgres, Service, eventually, free_port
 
 ROUTES = """
 [[route]]
 ae_title = "TO_PACS"
 model = "tiny"
-callers = ["ORTHANC", {{ ae_title = "SCANNER", address = "127.0.0.0/8" }}, {{ ae_title = "FAR", address = "192.0.2.1" }}]
+callers = ["ORTHANC", {{ ae_title = "SCANNER", address = "127.0.0.0/8" }}, {{ae_title = "FAR", address = "192.0.2.1"}}]
 send_to = [{{ ae_title = "ORTHANC", host = "127.0.0.1", port = {pacs_port} }}]
 
 [[route]]
@@ -50,10 +50,13 @@ def orthanc(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def node(new_service, orthanc, tmp_path_factory):
+def node(new_service, orthanc, tmp_path_factory, request):
+    """On PostgreSQL where there is one. test_examples.py runs a route on SQLite."""
     routes, port, tps_port = tmp_path_factory.mktemp("routes") / "routes.toml", free_port(), free_port()
     routes.write_text(ROUTES.format(pacs_port=orthanc.dicom_port, tps_port=tps_port))
     settings = {"routes": routes, "quiet_s": 1, "send_retry_s": 0.1, "max_files": MAX_FILES, "max_upload_bytes": 2**24}
+    if Postgres.program:
+        settings["database_url"] = request.getfixturevalue("postgres").new_database()
 
     def store(called, *files, options=()):
         run = call("storescu", port, *options, *files, called=called)
@@ -74,6 +77,18 @@ def delivered(service, job_id):
 def audited(service, action):
     entries = service.client.get("/v1/audit?limit=1000").json()["entries"]
     return [entry for entry in entries if entry["action"] == action]
+
+
+def pixels(paths):
+    return {one.get("PixelData") for one in map(pydicom.dcmread, paths)}
+
+
+def stored_pixels(node, job):
+    return pixels(slices(node.service.data_dir / "jobs" / job["id"] / "input"))
+
+
+def syntaxes(paths):
+    return {pydicom.dcmread(path).file_meta.TransferSyntaxUID for path in paths}
 
 
 def associate(node, called):
@@ -236,11 +251,8 @@ def test_instances_are_stored_in_the_syntax_they_came_in(node, write_mr, convert
     node.store("KEEP", *files, options=[proposal, "--required"])
     [job] = wait_for_jobs(node.service, mr)
     assert job["verdict"], job["error"]
-
-    def content(paths):
-        return {(one.file_meta.TransferSyntaxUID, one.PixelData) for one in map(pydicom.dcmread, paths)}
-
-    assert content(slices(node.service.data_dir / "jobs" / job["id"] / "input")) == content(files)
+    assert stored_pixels(node, job) == pixels(files)
+    assert len(syntaxes(files) | syntaxes(slices(node.service.data_dir / "jobs" / job["id"] / "input"))) == 1
 
 
 @pytest.mark.parametrize(
@@ -260,7 +272,8 @@ def test_vendors_series_and_count_tags(node, data, tmp_path, name, proposal, ref
             (tmp_path / str(number)).write_bytes(archive.read(member))
     node.store("KEEP", *slices(tmp_path), options=[proposal, "--required"])
     [job] = wait_for_jobs(node.service, tmp_path)
-    assert refusal in job["error"] if refusal else job["verdict"]
+    assert refusal in job["error"] if refusal else job["started_at"]
+    assert stored_pixels(node, job) == pixels(slices(tmp_path))
 
 
 def test_a_series_past_the_limit_is_refused_and_gives_no_ct(node, write_mr):

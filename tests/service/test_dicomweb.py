@@ -1,5 +1,7 @@
 """STOW-RS and WADO-RS, with Orthanc's client and dicomweb-client."""
 
+import random
+
 import pydicom
 import pytest
 import requests
@@ -108,3 +110,13 @@ def test_wrong_requests_are_refused_by_name(web):
     assert stow(web, [b"x"], Authorization="Bearer wrong").status_code == 401
     assert "Choose one of" in stow(web, [b"x"], "huge/studies").json()["detail"]
     assert stow(web, [b"x"], **{"Content-Type": "application/zip"}).status_code == 415
+
+
+def test_damaged_instances_never_give_a_server_error_or_stick_in_the_inbox(web, write_mr):
+    generator, parts = random.Random(0), contents(write_mr())[20:22]
+    for _ in range(40):
+        damaged = bytearray(parts[0])
+        for _ in range(generator.randint(1, 12)):
+            damaged[generator.randrange(128, 1400)] = generator.randrange(256)
+        assert stow(web, [bytes(damaged), parts[1]]).status_code in (200, 202)
+    assert list(web.data_dir.glob("inbox/*/*/")) == []

@@ -9,9 +9,10 @@ inbox/<digit>/<key>/broken       present unless the latest transfer ended in goo
 import hashlib
 import json
 import os
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -68,6 +69,7 @@ def open_series(store: JobStore) -> list[OpenSeries]:
 class _Tally:
     files: int
     size_bytes: int
+    added_at: float = field(default_factory=time.monotonic)
 
 
 class Transfer:
@@ -77,10 +79,6 @@ class Transfer:
         self._store, self._origin, self._max_series_bytes = store, origin, max_series_bytes
         self._tallies: dict[OpenSeries, _Tally] = {}
         self.lost_an_instance = False
-
-    @property
-    def series(self) -> list[OpenSeries]:
-        return list(self._tallies)
 
     def series_of(self, identity: "Identity") -> OpenSeries:
         """A route's callers share its series. Without a route, no key can touch another's."""
@@ -104,17 +102,24 @@ class Transfer:
             os.utime(series.origin_file)
             flush(series.path)
 
-    def keep_open(self) -> None:
-        for series in self.series:
-            with suppress(FileNotFoundError):
-                os.utime(series.origin_file)
+    def keep_open(self, longest_s: float) -> None:
+        """A sender that stays connected for other work is done with a series that it has left for `longest_s`."""
+        for series, tally in list(self._tallies.items()):
+            if time.monotonic() - tally.added_at > longest_s:
+                self._finish(series)
+            else:
+                with suppress(FileNotFoundError):
+                    os.utime(series.origin_file)
 
     def finish(self) -> None:
         """The sender said that it is done."""
-        if not self.lost_an_instance:
-            for series in self.series:
-                with series.held():
-                    series.broken_mark.unlink(missing_ok=True)
+        for series in list(self._tallies):
+            self._finish(series)
+
+    def _finish(self, series: OpenSeries) -> None:
+        with series.held():
+            if self._tallies.pop(series, None) and not self.lost_an_instance:
+                series.broken_mark.unlink(missing_ok=True)
 
     def _begin(self, series: OpenSeries) -> None:
         series.path.mkdir(exist_ok=True)
@@ -136,7 +141,7 @@ class Transfer:
             raise LimitError(f"The series is past the limit of {self._store.settings.max_files:,} files.")
         if size_bytes > self._max_series_bytes:
             raise LimitError(f"The series is past the limit of {self._max_series_bytes:,} bytes.")
-        tally.files, tally.size_bytes = files, size_bytes
+        tally.files, tally.size_bytes, tally.added_at = files, size_bytes, time.monotonic()
 
 
 def _digest(*values: object) -> str:

@@ -1,7 +1,7 @@
 """The volume that the review page scrolls through. The worker writes it, since the gateway decodes no pixels.
 
 Inside the gzip: one line of JSON (`size`, `spacing_mm`, `origin_mm`, all as x, y, z in LPS; `uncertainty_step_hu`),
-then four planes of one byte a voxel, x fastest: the MR, the uncertainty, and the high and low bytes of HU + 1024.
+then for each slice four planes of bytes, x fastest: the MR, the uncertainty, and the high and low byte of HU + 1024.
 """
 
 import json
@@ -18,6 +18,7 @@ from mr2ct.synthesis.synthesize import Synthesis
 MAX_VOXELS = 24_000_000
 _HU_OFFSET = 1024
 _UNCERTAINTY_STEP_HU = 16
+_GREYS = 85  # finer steps would store mostly noise
 _GZIP_WINDOW = 31
 
 
@@ -35,17 +36,14 @@ def write_preview(synthesis: Synthesis, path: Path) -> None:
     }
     sparse = mr[::2, ::4, ::4]
     black, white = float(sparse.min()), float(np.percentile(sparse, 99.7))
-    stored = np.clip(np.where(body, hu, AIR_HU) + (_HU_OFFSET + 0.5), 0, 2**16 - 1).astype(np.uint16)
-    planes = (
-        _bytes_of((mr - black) * (255 / (white - black or 1))),
-        _bytes_of(spread / _UNCERTAINTY_STEP_HU),
-        (stored >> 8).astype(np.uint8),
-        stored.astype(np.uint8),
-    )
     packer = zlib.compressobj(1, wbits=_GZIP_WINDOW, strategy=zlib.Z_RLE)
     with path.open("wb") as file:
         file.write(packer.compress(json.dumps(header).encode() + b"\n"))
-        file.writelines(packer.compress(plane.tobytes()) for plane in planes)
+        for z in range(len(hu)):
+            stored = np.clip(np.where(body[z], hu[z], AIR_HU) + (_HU_OFFSET + 0.5), 0, 2**16 - 1).astype(np.uint16)
+            grey = _bytes_of((mr[z] - black) * (_GREYS / (white - black or 1)), _GREYS) * (255 // _GREYS)
+            planes = (grey, _bytes_of(spread[z] / _UNCERTAINTY_STEP_HU, 255), stored >> 8, stored)
+            file.write(packer.compress(np.array(planes).astype(np.uint8).tobytes()))
         file.write(packer.flush())
 
 
@@ -57,6 +55,6 @@ def _steps(grid: Grid) -> list[int]:
     return steps
 
 
-def _bytes_of(values: np.ndarray) -> np.ndarray:
+def _bytes_of(values: np.ndarray, highest: int) -> np.ndarray:
     values += 0.5
-    return np.clip(values, 0, 255, out=values).astype(np.uint8)
+    return np.clip(values, 0, highest, out=values).astype(np.uint8)

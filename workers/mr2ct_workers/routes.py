@@ -1,12 +1,13 @@
 """The routes file: for each called AE title, who may call, which series to take, which model, and where to send."""
 
 import ipaddress
+import re
 import tomllib
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, IPvAnyNetwork, StringConstraints, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, IPvAnyNetwork, ValidationError, model_validator
 
 import mr2ct_models
 from mr2ct.errors import UsageError, describe
@@ -17,7 +18,18 @@ if TYPE_CHECKING:
 MAX_ROUTES_BYTES = 2**20
 _SAME_ECHO_MS = 0.05
 
-AeTitle = Annotated[str, StringConstraints(strip_whitespace=True, max_length=16, pattern=r"^[ -\[\]-~]+$")]
+
+def _matching(pattern: str, advice: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(advice)
+        return text
+
+    return AfterValidator(check)
+
+
+AeTitle = Annotated[str, _matching(r"[ -\[\]-~]{1,16}", "an AE title is 1 to 16 ASCII characters, without a backslash")]
+Host = Annotated[str, _matching(r"[\w.-]+|[\w.]*:[\w.]*:[\w.:]*", "give a host name or IP address, without the port")]
 
 
 class _Table(BaseModel):
@@ -36,7 +48,7 @@ class KnownCaller(_Table):
 
 class Destination(_Table):
     ae_title: AeTitle
-    host: str = Field(pattern=r"^[\w.:-]+$")
+    host: Host
     port: int = Field(ge=1, le=65535)
     outline: bool = True
 

@@ -116,7 +116,7 @@ def _store(gateway: Gateway, origin: Origin, folder: FilePath, study: str | None
         transfer.add(series, instances)
     transfer.finish()
 
-    jobs = [job for series in transfer.series if complete and (job := close_now(gateway.store, series))]
+    jobs = [job for series in sorted_out if complete and (job := close_now(gateway.store, series))]
     links = {"Link": ", ".join(f'</v1/jobs/{job.id}>; rel="monitor"' for job in jobs[:100])}
     stored = [identity for instances in sorted_out.values() for _, identity in instances]
     status = 409 if not stored else 202 if refused else 200

@@ -4,12 +4,12 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import cast
 
 from pydicom import Dataset
 from pynetdicom import AllStoragePresentationContexts, Association, build_context, evt
-from pynetdicom.pdu_primitives import A_RELEASE
+from pynetdicom.pdu_primitives import A_ASSOCIATE, A_RELEASE
 from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
-from sqlalchemy.exc import SQLAlchemyError
 
 from mr2ct.dicom.transfer import CANNOT_UNDERSTAND, OUT_OF_RESOURCES, SUCCESS, identify, readable_syntaxes, store_status
 from mr2ct.errors import InputError, LimitError, Mr2ctError, UsageError
@@ -60,7 +60,7 @@ class Receiver:
         """A series is not quiet while an association that brought some of it is still open."""
         for association, transfer in list(self._transfers.items()):
             if association.is_alive():
-                transfer.keep_open()
+                transfer.keep_open(longest_s=3 * self._gateway.settings.upload_idle_s)  # past any stall
             else:
                 del self._transfers[association]
 
@@ -70,7 +70,7 @@ class Receiver:
         event.assoc.bind(evt.EVT_REQUESTED, self._on_request, [reader])
 
     def _on_request(self, event: evt.Event, reader: BoundedReader) -> None:
-        association, request = event.assoc, event.assoc.requestor.primitive
+        association, request = event.assoc, cast(A_ASSOCIATE, event.assoc.requestor.primitive)
         route = self._gateway.routes.get(request.called_ae_title)
         if route is None or not route.knows(request.calling_ae_title, association.requestor.address):
             fields = {"calling": request.calling_ae_title, "called": request.called_ae_title}
@@ -80,7 +80,7 @@ class Receiver:
             return
         # Only now are storage classes offered, so a fault above cannot let anyone store.
         asked = {context.abstract_syntax for context in request.presentation_context_definition_list}
-        contexts = [build_context(sop_class, self._syntaxes) for sop_class in asked & _SERVED_CLASSES]
+        contexts = [build_context(str(sop_class), [*self._syntaxes]) for sop_class in asked & _SERVED_CLASSES]
         association.acceptor.supported_contexts = contexts
         caller = _Caller(self._gateway, Origin(route=route, submitted_by=f"dicom:{request.calling_ae_title}"), reader)
         self._transfers[association] = caller.transfer
@@ -96,21 +96,20 @@ class _Caller:
 
     def on_instance(self, event: evt.Event) -> int | Dataset:
         self._allow_one_instance()
-        lost_before, self.transfer.lost_an_instance = self.transfer.lost_an_instance, True
         try:
             with staging(self._gateway.store) as upload:
                 self._store(event.encoded_dataset(), upload.input / "instance")
-        except (Mr2ctError, OSError, SQLAlchemyError) as error:
+        except Exception as error:
+            self.transfer.lost_an_instance = True
             log.warning("an instance was refused", extra={"actor": self._origin.submitted_by}, exc_info=error)
             unreadable = isinstance(error, InputError) and not isinstance(error, LimitError)
             comment = str(error) if isinstance(error, Mr2ctError) else "The server cannot store it now."
             return store_status(CANNOT_UNDERSTAND if unreadable else OUT_OF_RESOURCES, comment)
-        self.transfer.lost_an_instance = lost_before
         return SUCCESS
 
     def on_farewell(self, event: evt.Event) -> None:
         """This comes before the release is answered, so the sender cannot be gone before it is on record."""
-        if isinstance(event.primitive, A_RELEASE):
+        if isinstance(event.primitive, A_RELEASE):  # type: ignore[attr-defined]
             self.transfer.finish()
 
     def _allow_one_instance(self) -> None:

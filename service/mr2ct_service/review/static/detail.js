@@ -1,9 +1,10 @@
 import { download, get, post } from "./api.js";
 import { byId, element, when } from "./dom.js";
 import { awaitsApproval, deliveryOf, isFinished, patientName, statusOf } from "./status.js";
-import { showVolume } from "./viewer.js";
+import { showPoint, showVolume } from "./viewer.js";
 
 const LEVELS = ["fail", "review", "pass"];
+const POINT = /(x -?[\d.]+, y -?[\d.]+, z -?[\d.]+ mm)/;
 let shown = null;
 
 /** Redraws only what has changed, so that a reason being typed outlasts the polling. */
@@ -50,11 +51,11 @@ function showHeading(job) {
     ["Report", "report.html", hasResult],
     ["QA file", "qa.json", job.verdict],
   ];
-  byId("downloads").replaceChildren(
-    ...files.map(([label, name, ready]) =>
-      element("button", { disabled: !ready, title: `Download ${name}`, onclick: () => guarded(job, () => download(job, name)) }, `↓ ${label}`),
-    ),
-  );
+  const buttons = files.map(([label, name, ready]) => {
+    const onclick = () => guarded(job, () => download(job, name));
+    return element("button", { disabled: !ready, title: `Download ${name}`, onclick }, `↓ ${label}`);
+  });
+  byId("downloads").replaceChildren(...buttons);
 }
 
 function showVerdict(job) {
@@ -73,8 +74,8 @@ async function showChecks(job, caller, onApproved) {
   byId("checks").replaceChildren(...checks.map(checkRow), ...notes);
 
   const failed = checks.filter((check) => check.level === "fail").map((check) => check.name);
-  const acceptance = (name) =>
-    element("label", { className: "inline" }, element("input", { type: "checkbox", required: true }), `Accept the failed check “${name}”`);
+  const tick = () => element("input", { type: "checkbox", required: true });
+  const acceptance = (name) => element("label", { className: "inline" }, tick(), `Accept the failed check “${name}”`);
   byId("acceptances").replaceChildren(...failed.map(acceptance));
   byId("approval").hidden = !(awaitsApproval(shown) && caller.role === "approver");
   byId("approval").onsubmit = (event) => {
@@ -86,6 +87,11 @@ async function showChecks(job, caller, onApproved) {
   };
 }
 
+function pointLink(text) {
+  const onclick = () => showPoint(text.match(/-?[\d.]+/g).map(Number));
+  return element("button", { className: "plain", title: "Show this point", onclick }, text);
+}
+
 function checkRow({ name, level, message, value, limit }) {
   const figure = (number) => (typeof number === "number" ? Number(number.toPrecision(3)) : number);
   const figures = [value !== null && `Found: ${figure(value)}`, limit !== null && `Limit: ${figure(limit)}`];
@@ -93,7 +99,7 @@ function checkRow({ name, level, message, value, limit }) {
     "details",
     { className: "check", open: level !== "pass" },
     element("summary", {}, name, element("span", { className: `chip ${level}` }, level)),
-    element("p", {}, message),
+    element("p", {}, message.split(POINT).map((text, index) => (index % 2 ? pointLink(text) : text))),
     element("p", { className: "soft small" }, figures.filter(Boolean).join(" · ")),
   );
 }

@@ -48,8 +48,9 @@ async function submit(collect, onAccepted) {
     Object.assign(progress, { hidden: false, value: 0 });
     const answer = await upload(`${scope}?${query}`, form, (share) => (progress.value = share));
     const [jobs, skipped] = [answer.jobs ?? [answer], answer.skipped ?? []];
+    const reasons = skipped.map((one) => `${one.description}: ${one.reason}`);
     if (jobs.length) note(`${jobs.length} series queued${skipped.length ? `, ${skipped.length} skipped` : ""}.`);
-    else note(["No series fits this model.", ...skipped.map((one) => `${one.description}: ${one.reason}`)].join("\n"), "error");
+    else note(["No series fits this model.", ...reasons].join("\n"), "error");
     onAccepted(jobs);
   } catch (error) {
     note(error.message, "error");

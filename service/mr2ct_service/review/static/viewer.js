@@ -5,6 +5,7 @@ import { Volume } from "./volume.js";
 const WINDOWS = { Bone: [400, 2000], "Soft tissue": [40, 400], Brain: [40, 80], Air: [-500, 1400] };
 // Axes are x, y, z in LPS, seen as radiologists do. `sides` are left, right, top and bottom.
 const PLANES = [
+  { name: "MR", across: 0, down: 1, through: 2, sides: "RLAP", look: { ctShare: 0, uncertainty: false } },
   { name: "Axial", across: 0, down: 1, through: 2, sides: "RLAP" },
   { name: "Coronal", across: 0, down: 2, through: 1, sides: "RLSI" },
   { name: "Sagittal", across: 1, down: 2, through: 0, sides: "APSI" },
@@ -38,6 +39,12 @@ function show(loaded, note) {
   draw();
 }
 
+export function showPoint(pointMm) {
+  if (!volume) return;
+  pointMm.forEach((mm, axis) => moveTo(axis, Math.round((mm - volume.origin_mm[axis]) / volume.spacing_mm[axis])));
+  draw();
+}
+
 function moveTo(axis, index) {
   voxel[axis] = Math.min(Math.max(index, 0), volume.size[axis] - 1);
 }
@@ -48,8 +55,7 @@ function draw() {
   const look = { level, width, ctShare: byId("blend").value / 100, uncertainty: byId("show-uncertainty").checked };
   for (const view of views) view.draw(look);
   for (const button of byId("windows").children) button.ariaPressed = String(button.textContent === windowName);
-  const offset = volume.offset(voxel);
-  byId("readout").value = `${volume.hu(offset)} ± ${volume.uncertaintyHu(offset)} HU at the cross`;
+  byId("readout").value = `${volume.hu(volume.offset(voxel))} HU at the cross`;
 }
 
 class View {
@@ -77,14 +83,15 @@ class View {
 
   draw(look) {
     const { name, across, down, through } = this.plane;
-    const image = volume.slice(this.plane, voxel[through], look);
+    const image = volume.slice(this.plane, voxel[through], { ...look, ...this.plane.look });
     Object.assign(this.canvas, { width: image.width, height: image.height }).getContext("2d").putImageData(image, 0, 0);
     const style = this.picture.style;
     style.setProperty("--ratio", (image.width * volume.spacing_mm[across]) / (image.height * volume.spacing_mm[down]));
     style.setProperty("--x", `${(100 * (voxel[across] + 0.5)) / image.width}%`);
     style.setProperty("--y", `${(100 * (volume.rowToIndex(down, voxel[down]) + 0.5)) / image.height}%`);
     Object.assign(this.slider, { max: volume.size[through] - 1, value: voxel[through] });
-    this.caption.textContent = `${name} · ${"xyz"[through]} = ${volume.positionMm(through, voxel[through]).toFixed(1)} mm`;
+    const position = Number(volume.positionMm(through, voxel[through]).toFixed(1));
+    this.caption.textContent = `${name} · ${"xyz"[through]} = ${position} mm`;
   }
 
   #step(slices) {

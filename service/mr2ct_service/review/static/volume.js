@@ -7,11 +7,10 @@ export class Volume {
     const bytes = new Uint8Array(buffer);
     const start = bytes.indexOf(10) + 1;
     Object.assign(this, JSON.parse(new TextDecoder().decode(bytes.subarray(0, start))));
-    const [columns, rows, slices] = this.size;
-    const count = columns * rows * slices;
-    const plane = (number) => bytes.subarray(start + number * count, start + (number + 1) * count);
+    const [columns, rows] = this.size;
+    const plane = (number) => bytes.subarray(start + number * columns * rows);
     [this.mr, this.spread, this.high, this.low] = [0, 1, 2, 3].map(plane);
-    this.strides = [1, columns, columns * rows];
+    this.strides = [1, columns, 4 * columns * rows];
   }
 
   offset(voxel) {

@@ -1,0 +1,195 @@
+"""The review page, in real Chromium."""
+
+import hashlib
+import shutil
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+from playwright.sync_api import expect, sync_playwright
+from pydicom.uid import generate_uid
+
+from mr2ct.dicom.mr import write_mr_series
+from mr2ct.phantom import head_phantom
+from mr2ct.qa.judge import place
+from tests.service.servers import KEY, zipped
+from tests.tools import tool
+
+MARKUP = "<script>alert(1)</script><i>"
+UNCORRECTED = ["ORIGINAL", "PRIMARY", "M", "ND"]
+GREYS = """canvas => {
+    const {data} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    return [canvas.width, Array.from(data.filter((_, index) => index % 4 === 0))];
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=90_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=tool("chromium"))
+
+
+@pytest.fixture
+def page(browser, service):
+    """Any script error, dialog, breach of the page's policy or request to another server fails the test."""
+    page, faults = browser.new_page(viewport={"width": 1440, "height": 900}), []
+    page.set_default_timeout(90_000)
+    page.on("pageerror", faults.append)
+    page.on("dialog", faults.append)
+    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+    page.on("request", lambda request: service.url in request.url or faults.append(request.url))
+    yield page
+    page.close()
+    assert faults == []
+
+
+def sign_in(page, service, job_id="", key=KEY):
+    page.goto(f"{service.url}/#{job_id}")
+    page.get_by_label("API key").fill(key)
+    page.get_by_role("button", name="Sign in").click()
+
+
+def greys(page, plane="axial"):
+    width, values = page.locator(f"#{plane} canvas").evaluate(GREYS)
+    return np.reshape(values, (-1, width))
+
+
+def drop(page, path):
+    """As from a file manager: Chromium itself reads the path."""
+    session = page.context.new_cdp_session(page)
+    for kind in ("dragEnter", "dragOver", "drop"):
+        data = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+        session.send("Input.dispatchDragEvent", {"type": kind, "x": 140, "y": 170, "data": data})
+
+
+def test_the_page_shows_nothing_without_a_valid_key(page, service):
+    sign_in(page, service, key="wrong")
+    expect(page.get_by_text("That key is not valid.")).to_be_visible()
+    expect(page.locator("#app")).to_be_hidden()
+    assert service.client.get("/").headers["Content-Security-Policy"].startswith("default-src 'none'")
+
+    page.get_by_label("API key").fill(KEY)
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_label("API key")).to_be_visible()
+    assert page.evaluate("sessionStorage.length + localStorage.length") == 0
+
+
+def test_a_withheld_ct_is_looked_at_approved_and_downloaded(page, service, write_mr, tmp_path):
+    mr = write_mr(PatientName=f"{MARKUP}^Ülo=山田^太郎", PatientID="<b>مريم</b>", ImageType=UNCORRECTED)
+    (tmp_path / "mr.zip").write_bytes(zipped(mr))
+    sign_in(page, service)
+    page.get_by_label("Model").select_option("tiny")
+    page.get_by_label("Convert").select_option("One series")
+    page.locator("#files").set_input_files(tmp_path / "mr.zip")
+
+    expect(page.locator("#verdict strong")).to_have_text("Withheld")
+    expect(page.locator("#patient")).to_have_text(f"{MARKUP} Ülo / 山田 太郎")
+    expect(page.locator("#facts")).to_contain_text("<b>مريم</b>")
+    expect(page.locator(".check", has_text="distortion").first).to_contain_text("not corrected")
+    expect(page.locator("#axial canvas")).to_be_visible()
+    expect(page.get_by_role("button", name="↓ CT")).to_be_disabled()
+
+    job_id = page.url.partition("#")[2]
+    page.get_by_label("Reason").fill(MARKUP)
+    page.get_by_role("button", name="Approve").click()
+    assert not service.job(job_id)["cleared"], "each failed check must be ticked first"
+    for box in page.get_by_label("Accept the failed check").all():
+        box.check()
+    page.get_by_role("button", name="Approve").click()
+    expect(page.locator("#verdict strong")).to_have_text("Approved")
+
+    with page.expect_download() as download:
+        page.get_by_role("button", name="↓ CT").click()
+    assert hashlib.sha256(download.value.path().read_bytes()).hexdigest() == service.job(job_id)["ct_sha256"]
+    entries = service.client.get("/v1/audit", params={"job_id": job_id}).json()["entries"]
+    assert [entry["detail"]["reason"] for entry in entries if entry["action"] == "approve"] == [MARKUP]
+
+
+def test_a_dropped_folder_of_patients_becomes_a_batch(page, service, write_mr, tmp_path):
+    names = [f"Иванов {generate_uid()[-6:]}", f"Παππάς {generate_uid()[-6:]}"]
+    for name in names:
+        shutil.copytree(write_mr(PatientName=name), tmp_path, dirs_exist_ok=True)
+        for path in tmp_path.glob("MR*"):
+            path.rename(path.with_name(f"{name}-{path.name}"))
+    shutil.copytree(write_mr(SeriesDescription=MARKUP, ImageType=["ORIGINAL", "PRIMARY", "P"]), tmp_path / "phase")
+    sign_in(page, service)
+    expect(page.locator("#drop")).to_be_visible()
+    drop(page, tmp_path)
+    expect(page.locator("#upload-note")).to_contain_text("Choose the model first")
+    page.get_by_label("Model").select_option("tiny")
+    drop(page, tmp_path)
+
+    expect(page.locator("#upload-note")).to_have_text("2 series queued, 1 skipped.")
+    batch = page.locator(".batch", has_text=MARKUP)
+    expect(batch).to_contain_text("2 of 2 finished, 1 skipped")
+    for name in names:
+        page.get_by_role("link", name=name).click()
+        expect(page.locator("#patient")).to_have_text(name)
+    jobs = service.client.get("/v1/jobs", params={"batch_id": service.job(page.url.partition("#")[2])["batch_id"]})
+    inputs = [service.data_dir / "jobs" / job["id"] / "input" for job in jobs.json()["jobs"]]
+    assert sum(len(list(folder.iterdir())) for folder in inputs) == len(list(tmp_path.glob("*.dcm")))
+
+
+def test_slices_are_drawn_the_right_way_round_and_follow_the_controls(page, service, tmp_path):
+    head = head_phantom(spacing_mm=4)
+    voxels = sitk.GetArrayFromImage(head)
+    z, y, x = (size // 2 for size in voxels.shape)
+    voxels[z : z + 8, y - 7 : y + 1, x : x + 8] = 3 * np.percentile(voxels, 99)  # superior, anterior and left
+    marked = sitk.GetImageFromArray(voxels)
+    marked.CopyInformation(head)
+    job_id = service.submit(zipped(write_mr_series(marked, tmp_path / "mr")))
+    sign_in(page, service, job_id)
+    expect(page.locator("#readout")).to_have_text("40 HU at the cross")
+
+    for window, tissue in (("Soft tissue", 128), ("Bone", 82)):
+        page.get_by_role("button", name=window).click()
+        assert (greys(page).max(), greys(page).min()) == (tissue, 0)
+
+    page.get_by_label("Blend from MR to CT").fill("0")
+    for plane, expected in (("axial", "LA"), ("coronal", "LS"), ("sagittal", "AS")):
+        picture, (left, right, top, bottom) = greys(page, plane), page.locator(f"#{plane} b").all_text_contents()
+        row, column = np.argwhere(picture == 255).mean(axis=0) - np.array(picture.shape) / 2
+        assert (right if column > 0 else left) + (bottom if row > 0 else top) == expected
+
+    before, position = greys(page), page.get_by_label("Axial position")
+    first = int(position.input_value())
+    page.locator("#axial canvas").hover()
+    page.mouse.wheel(0, 100)
+    expect(position).to_have_value(str(first - 1))
+    page.locator("#axial canvas").press("ArrowDown")
+    expect(position).to_have_value(str(first - 2))
+    assert not np.array_equal(greys(page), before)
+
+
+def test_a_point_that_a_check_names_is_one_click_away(page, service, mr_zip):
+    job_id = service.submit(mr_zip)
+    service.finish(job_id)
+    qa = service.client.get(f"/v1/jobs/{job_id}/qa.json").json()
+    qa["checks"][0] |= {"level": "review", "message": f"Look around {place((21, -37, 30))}."}
+    page.route("**/qa.json", lambda route: route.fulfill(json=qa))
+    sign_in(page, service, job_id)
+    expect(page.locator("#axial canvas")).to_be_visible()
+    page.get_by_role("button", name="x 21").click()
+    captions = [page.locator(f"#{plane} figcaption").inner_text() for plane in ("sagittal", "coronal", "axial")]
+    assert [float(caption.split()[-2]) for caption in captions] == pytest.approx([21, -37, 30], abs=2)
+
+
+def test_a_submitter_neither_sees_nor_approves_a_withheld_ct(page, service, uncorrected_zip):
+    key = service.command("keys", "add", "review-page").stdout.strip()
+    sign_in(page, service, service.submit(uncorrected_zip), key)
+    expect(page.locator("#viewer-note")).to_contain_text("only an approver")
+    expect(page.locator(".check").first).to_be_visible()
+    expect(page.get_by_role("button", name="Approve")).to_be_hidden()
+
+
+def test_a_refusal_and_an_erasure_show_no_images(page, service, mr_zip):
+    good, bad = service.submit(mr_zip), service.submit(b"no image")
+    sign_in(page, service, good)
+    expect(page.locator("#axial canvas")).to_be_visible()
+    service.client.delete(f"/v1/jobs/{good}")
+    expect(page.locator("#verdict strong")).to_have_text("Erased")
+    expect(page.locator("#axial canvas")).to_be_hidden()
+    page.locator(f"a[href='#{bad}']").click()
+    expect(page.locator("#verdict")).to_contain_text("no DICOM images")
