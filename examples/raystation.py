@@ -1,4 +1,4 @@
-# ruff: noqa: UP, PTH, B904, SIM105
+# ruff: noqa: UP024, UP031, PTH110, PTH113, PTH118, PTH119, PTH123, PTH208
 """Upload an MR series to mr2ct, wait, and download the synthetic CT and its outline.
 
 Only the standard library is used, in syntax that IronPython 2.7 and CPython 3 both read.
@@ -57,7 +57,7 @@ def call(path, body=None):
             cause = "mr2ct answered %d: %s" % (error.code, error.read().decode("utf-8", "replace"))
             if error.code not in (429, 502, 503, 504):
                 break
-        except (OSError, HTTPException) as error:
+        except (EnvironmentError, HTTPException) as error:
             cause = "mr2ct cannot be reached at %s: %r" % (URL, error)
     raise Stop(cause)
 

@@ -92,6 +92,13 @@ def test_refusals_are_shown_without_a_traceback(script, tmp_path):
         assert (run.returncode, message in run.stderr, "Traceback" in run.stderr) == (1, True, False), run.stderr
 
 
+def test_python_2_names_a_service_that_is_down(tmp_path):
+    program = "import raystation; raystation.TRIES = 1; raystation.main(['0' * 32, 'ct'])"
+    environment = {"PYTHONPATH": EXAMPLES, "MR2CT_URL": f"http://127.0.0.1:{free_port()}"}
+    run = subprocess.run([python2(), "-Bc", program], env=environment, cwd=tmp_path, capture_output=True, text=True)
+    assert run.stderr.startswith("mr2ct cannot be reached")
+
+
 def test_the_raystation_script_imports_nothing_into_another_patient(site, write_mr, monkeypatch):
     """The stand-in shows that the script's own steps are sound. It says nothing of RayStation's real calls."""
     for name, value in site.environment.items():
