@@ -117,7 +117,8 @@ def polls(folder, settings, arguments):
 
 def overhead(folder, settings, arguments):
     """Warm, in turns: `convert` up to the CT, and the same from the first byte sent until the poll answers."""
-    body, model = read_input(folder, arguments), mr2ct_models.load(arguments.model)
+    body = read_input(folder, arguments)
+    model = mr2ct_models.load(arguments.model, settings=mr2ct.Settings(models_dir=settings["models_dir"]))
     (folder / "mr.zip").write_bytes(body)
     runs = []
     with Service(folder, **settings) as service:
@@ -202,7 +203,7 @@ def main():
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("--cluster", action="store_true")
     parser.add_argument("--input", type=Path, help="a ZIP for polls and overhead (default: a generated 1 mm head)")
-    parser.add_argument("--model", default="brain-t1", help="for overhead; the others use a near-instant stub")
+    parser.add_argument("--model", default="brain-t1", help="for overhead; the others use a near-instant stub, `tiny`")
     parser.add_argument("--jobs", type=int, default=200)
     parser.add_argument("--kill-every-s", type=float, default=5, help="mean time from readiness to the next kill")
     arguments = parser.parse_args()

@@ -1,5 +1,6 @@
 """`mr2ct serve`: the gateway, with its own workers."""
 
+import gc
 import signal
 import socket
 import ssl
@@ -36,6 +37,9 @@ def serve(settings: ServiceSettings, host: str, port: int, worker_count: int, de
         url = _announce(settings, listener)
         if demo:
             threading.Thread(target=run_demo, args=(gateway, url), daemon=True).start()
+        # So that a status poll waits neither for a collection of all modules' objects, nor long for an upload's thread.
+        gc.freeze()
+        sys.setswitchinterval(0.001)
         server = uvicorn.Server(config)
         server.run([listener])
     if not server.started:

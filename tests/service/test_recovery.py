@@ -165,8 +165,9 @@ def test_with_two_workers_neither_repeated_messages_nor_a_frozen_worker_give_two
     store.database.engine.dispose()
     faults.lift("hold-written")
     series_uid = site.finish(job_id)["series_uid"]
-    site.client.get(f"/v1/jobs/{job_id}/report.html")
-    site.kill(second_worker)
+    second_worker.terminate()
+    assert second_worker.wait() == 0
+    assert site.client.get(f"/v1/jobs/{job_id}/report.html").status_code == 200
     os.kill(frozen, signal.SIGCONT)
     assert_one_whole_series(site, site.submit(mr_zip), attempts=1)
     assert_one_whole_series(site, job_id, attempts=2)

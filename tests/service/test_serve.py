@@ -1,5 +1,6 @@
 import re
 import shutil
+import socket
 import ssl
 import subprocess
 from pathlib import Path
@@ -10,7 +11,7 @@ import pydicom
 import pytest
 
 from tests.bundles import stub_bundle
-from tests.service.servers import eventually, is_gone
+from tests.service.servers import KEY, eventually, is_gone
 
 
 def test_the_demo_over_tls_with_a_key_made_at_first_start(new_service, tmp_path):
@@ -44,6 +45,16 @@ def test_the_demo_over_tls_with_a_key_made_at_first_start(new_service, tmp_path)
         service.gateway.terminate()
         assert service.gateway.wait() == 0
         eventually(lambda: all(map(is_gone, workers)))
+
+
+def test_stopping_the_gateway_tells_a_waiting_client_to_try_again(new_service):
+    with new_service(workers=0) as service, socket.create_connection(("127.0.0.1", service.port)) as waiting:
+        job_id = service.submit(b"x")
+        waiting.sendall(f"GET /v1/jobs/{job_id}?wait=300 HTTP/1.1\r\nAuthorization: Bearer {KEY}\r\n\r\n".encode())
+        service.job(job_id)  # answered after the first request was read
+        service.gateway.terminate()
+        assert " 503 " in waiting.makefile().readline()
+        assert service.gateway.wait() == 0
 
 
 def test_a_taken_port_is_a_clear_error(service):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 _MEMBER_OVERHEAD_BYTES = 30 + 46  # its local header, and its entry in the central directory
 _END_RECORD_BYTES = 22
+_CHUNK_BYTES = 128 * 1024
 
 
 class _Window(io.BytesIO):
@@ -34,7 +35,7 @@ def zip_chunks(files: Sequence[Path]) -> Iterator[bytes]:
     with zipfile.ZipFile(window, "w") as archive:
         for path in files:
             archive.writestr(zipfile.ZipInfo(path.name), path.read_bytes())
-            if window.tell() - window.sent > 1 << 20:
+            if window.tell() - window.sent > _CHUNK_BYTES:
                 yield window.take()
     yield window.take()
 

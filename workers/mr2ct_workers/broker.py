@@ -26,10 +26,10 @@ class FolderChannel(filesystem.Channel):
     supports_fanout = False
     get_table = virtual.Channel.get_table
 
-    def _put(self, queue: str, message: dict[str, Any], **_options: object) -> None:
+    def _put(self, queue: str, payload: dict[str, Any], **_options: object) -> None:  # type: ignore[override]
         draft = Path(self.data_folder_out, f"{uuid4().hex}.{queue}.draft")
         try:
-            draft.write_text(json.dumps(message))
+            draft.write_text(json.dumps(payload))
             draft.rename(draft.with_suffix(".msg"))
         finally:
             draft.unlink(missing_ok=True)

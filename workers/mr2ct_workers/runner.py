@@ -1,6 +1,7 @@
 """Runs one claimed job: convert, publish, and then draw the report."""
 
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -86,8 +87,10 @@ def _publish(conversion: mr2ct.Conversion, output: Path, result: Path, lease: Le
         with lenient_values():
             patient = Patient(id=str(header.get("PatientID") or ""), name=str(header.get("PatientName") or ""))
         (output / PATIENT_FILE).write_text(patient.model_dump_json(), "utf-8")
-    ct_sha256 = zip_sha256(ct_files(output / WITHHELD_FOLDER if qa.withheld else output))
-    flush_tree(output)
+    with ThreadPoolExecutor(1) as pool:  # one waits for the disk while the other computes
+        flushing = pool.submit(flush_tree, output)
+        ct_sha256 = zip_sha256(ct_files(output / WITHHELD_FOLDER if qa.withheld else output))
+        flushing.result()
     with lease.row() as row:
         row.verdict, row.qa_json = qa.verdict, (output / QA_FILE).read_text("utf-8")
         row.reasons = "\n".join(f"{c.name}: {c.message}" for c in qa.checks if c.level != "pass") or None

@@ -35,7 +35,7 @@ class Envelope:
         exchange, started = _Exchange(scope, receive, send), time.perf_counter()
         try:
             await self.app(scope, exchange.receive, exchange.send)
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
             if exchange.status:
                 raise
             await problem_for(error)(scope, exchange.receive, exchange.send)

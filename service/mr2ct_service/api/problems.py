@@ -1,5 +1,6 @@
 """Every error as RFC 9457 problem JSON."""
 
+import asyncio
 import logging
 from collections.abc import Mapping
 from http import HTTPStatus
@@ -53,7 +54,7 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
     return JSONResponse(body.model_dump(), status, headers, media_type="application/problem+json")
 
 
-def problem_for(error: Exception) -> JSONResponse:
+def problem_for(error: BaseException) -> JSONResponse:
     if isinstance(error, HTTPException):
         return problem(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
@@ -65,6 +66,8 @@ def problem_for(error: Exception) -> JSONResponse:
             return problem(status, str(error))
     if isinstance(error, ClientDisconnect):
         return problem(400, "The client hung up.")
+    if isinstance(error, asyncio.CancelledError):
+        return problem(503, "The gateway is stopping. Try again.", {"Retry-After": "5"})
     if is_disk_full(error):
         return problem(507, DISK_FULL)
     log.error("a request failed", exc_info=error)
