@@ -15,15 +15,17 @@ from scipy import ndimage
 from mr2ct.qa.limits import ATLAS_ANGLES, ATLAS_RADII, AtlasPlane, HeadAtlas
 from mr2ct.qa.scan import Scan, Volume, offsets_mm
 
-UPRIGHT_WITHIN_DEG = 60
+UPRIGHT_WITHIN_DEG = 64
 _CELL_MM = 4.0
 _DRAWN_OUT_CELLS = 10
 _CENTRE_BELOW_VERTEX_MM = 85.0
+_CLEAR_LIKENESS, _CLEAR_LEAD = 0.82, 0.05
+_SIDEWAYS_DEG = 14.0 * np.array([(0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)])
 _SIZES = (0.7, 1.3)
 # Two upright planes say little of a turn about the line that they share, so steps in it are held back.
 _DAMPING = 2e-5 * np.diag([1, 1, 1, 1, 1, 30, 1])
-# The folds of a brain make a nod look costlier than it is, so steps in it are lengthened.
-_STRIDES = np.array([1, 1, 1, 4, 1, 1, 1])
+# The folds of a brain make a move within the planes look costlier than it is, so those steps are lengthened.
+_STRIDES = np.array([1, 1.5, 1.5, 4, 1, 1, 2])
 
 RADII_MM = 8.0 + 6.0 * np.arange(ATLAS_RADII)
 _ANGLES = 2 * np.pi * np.arange(ATLAS_ANGLES) / ATLAS_ANGLES
@@ -117,11 +119,20 @@ def find_head(scan: Scan, atlas: HeadAtlas) -> tuple[Head, Head]:
     level, *tilts = (rotation(np.array(degrees)) for degrees in product((0, -25, 25), repeat=3))
     nods = [rotation(np.array([degrees, 0, 0])) for degrees in (0, -25, 25)]
     turns = [best_start(middle_under(*axes[:, 2]), (axes @ nod for nod in nods)) for axes in _quarter_turns()]
-    heads = climbed([best_start(middle_under(0, 0, 1), some) for some in ([level], tilts)])
-    heads += climbed(sorted(turns, key=_merit, reverse=True)[:4])
-    upright = max((head for head in heads if head.tilt_deg <= UPRIGHT_WITHIN_DEG), key=_merit)
-    turned = max((head for head in heads if head.tilt_deg > UPRIGHT_WITHIN_DEG), key=lambda head: head.likeness)
-    return upright, turned
+    turns = sorted(turns, key=_merit, reverse=True)[:4]
+    straight = [best_start(middle_under(0, 0, 1), some) for some in ([level], tilts)]
+    heads = climbed(straight) + climbed(turns)
+    upright, turned = _best_two(heads)
+    if upright.likeness < max(_CLEAR_LIKENESS, turned.likeness + _CLEAR_LEAD):
+        # The thin skull must nearly match before a climb finds it, so a doubtful head gets a wider search.
+        straight += [Head(middle_under(0, 0, 1), rotation(np.array([nod, 0, 0]))) for nod in (-40, -20, 20, 40)]
+        for starts in ([upright, *straight], [turned, *turns]):
+            heads += climbed(
+                [max((template.judged(volume, one) for one in _near(start)), key=_merit) for start in starts]
+            )
+        for best in _best_two(heads):
+            heads += climbed([Head(best.centre_mm, best.axes @ rotation(turn), best.size) for turn in _SIDEWAYS_DEG])
+    return _best_two(heads)
 
 
 def silhouette(scan: Scan) -> Volume:
@@ -149,6 +160,19 @@ def rotation(degrees: np.ndarray) -> np.ndarray:
     x, y, z = degrees / (length or 1)
     cross, angle = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]]), np.radians(length)
     return np.eye(3) + np.sin(angle) * cross + (1 - np.cos(angle)) * cross @ cross
+
+
+def _best_two(heads: Sequence[Head]) -> tuple[Head, Head]:
+    upright = max((head for head in heads if head.tilt_deg <= UPRIGHT_WITHIN_DEG), key=_merit)
+    turned = (head for head in heads if head.tilt_deg > UPRIGHT_WITHIN_DEG)
+    return upright, max(turned, key=lambda head: head.likeness)
+
+
+def _near(head: Head) -> list[Head]:
+    shifts_mm = product((0,), (0, -10, 10), (0, -8, 8))
+    return [
+        Head(head.centre_mm + head.axes @ shift, head.axes, size) for shift in shifts_mm for size in (0.92, 1, 1.09)
+    ]
 
 
 def _merit(head: Head) -> float:

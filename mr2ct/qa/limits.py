@@ -19,6 +19,7 @@ MeasureName = Literal[
     "fluid_brightness",
     "fat_to_muscle",
     "texture",
+    "detail",
     "thickness_mm",
     "cut_area_cm2",
     "cut_width_mm",

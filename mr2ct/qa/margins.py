@@ -50,16 +50,17 @@ HEAD_MARGINS: dict[MeasureName, Margins] = {
     "head_size": Margins(None, lambda low: min(low - 0.04, 0.88), lambda high: max(high + 0.04, 1.12)),
     "skull_share": Margins(0.4, lambda low: min(low, 0.6)),
     "fluid_brightness": Margins(
-        review_above=lambda high: max(high + 0.1, 0.0), fail_above=lambda high: max(high + 0.2, 0.2)
+        review_above=lambda high: max(high + 0.1, 0.0), fail_above=lambda high: max(high + 0.2, 0.12)
     ),
     "soft_tissue_peak_hu": Margins(-200, lambda low: low - 30, lambda high: high + 30, 200),
     "bone_share": Margins(0.01, lambda low: 0.7 * low, lambda high: 1.5 * high, 0.6),
     "air_share": _AIR,
 }
 # Dark fluid gives about -0.5 and bright fluid about 0.4. A model trained on the latter needs the opposite bounds.
-BRIGHT_FLUID_MARGINS = Margins(lambda low: min(low - 0.2, -0.2), lambda low: min(low - 0.1, 0.0))
+BRIGHT_FLUID_MARGINS = Margins(lambda low: min(low - 0.2, -0.12), lambda low: min(low - 0.1, 0.0))
 OTHER_MARGINS: dict[MeasureName, Margins] = {
-    "coherence": Margins(0.15, lambda low: 0.8 * low, 0.96, 0.98),
+    "coherence": Margins(0.15, lambda low: 0.8 * low),
+    "detail": Margins(0.05, lambda low: max(0.6 * low, 0.05)),
     "texture": Margins(2.0, lambda low: max(0.7 * low, 2.0), lambda high: 1.4 * high, lambda high: 2 * high),
     "fat_to_muscle": Margins(lambda low: 0.75 * low, lambda low: 0.9 * low),
     "skull_share": Margins(review_above=lambda high: max(high + 0.05, 0.5), fail_above=0.6),
@@ -85,7 +86,7 @@ HEAD_REASONED: dict[MeasureName, Limit] = _EVERY_SITE | {
     "slice_spacing_mm": _reasoned("The skull's tables are about 2 mm thick", review_above=2, fail_above=5.1),
     "coherence": _on_two_heads("Noise gives 0, and heads about 0.7", fail_below=0.15, review_below=0.3),
     "local_spread_hu": _on_two_heads("Sound vaults give about 200 HU", review_above=300),
-    "head_tilt_deg": _reasoned("A wrong header turns a head by 90° or more", review_above=45, fail_above=60),
+    "head_tilt_deg": _reasoned("A wrong header turns a head by 90° or more", review_above=45, fail_above=64),
     "upright_lead": _on_two_heads("A symmetric object gives 0, and heads about 0.1", review_below=0.02),
     "cut_area_cm2": _on_two_heads("A cut through the whole scalp bares about 40 cm²", review_above=10, fail_above=40),
     "void_radius_mm": _on_two_heads(

@@ -52,6 +52,11 @@ class Sections:
         step = float(np.median(np.abs(first - second) / (first + second + 0.02))) * 200 if len(first) else 0.0
         return step * _LAG_MM / float(np.mean(np.multiply(self._lags, self.pixel_mm)))
 
+    def detail(self) -> float:
+        """The share of the core that stands out from its surroundings. Shading gives a liquid slopes, but no detail."""
+        around = ndimage.uniform_filter(self.signal, [1, *(2 * lag + 3 for lag in self._lags)])
+        return float((np.abs(self.signal - around) > 0.08 * around)[self.core].mean()) if self.core.any() else 0.0
+
     def fat_to_muscle(self) -> float:
         """How far fat outshines the rest: that under the skin or, in a box with no skin, that between the muscles."""
         rim = self.signal[(self.depth_mm > 0) & (self.depth_mm <= _RIM_MM)]

@@ -13,7 +13,7 @@ from mr2ct.phantom import head_phantom
 from mr2ct.qa.bulk_density import path_lengths
 from mr2ct.qa.checks import check_image
 from mr2ct.qa.judge import NO_LIMITS
-from mr2ct.qa.limits import QaLimits
+from mr2ct.qa.limits import Limit, QaLimits
 from mr2ct.qa.record import failures
 from mr2ct.qa.scan import Scan
 from mr2ct.synthesis.body import fill_holes
@@ -66,6 +66,14 @@ def test_a_turned_head_is_named_so(brain):
         assert anatomy.level == "fail"
         assert words in anatomy.message
     assert cases.without_network(phantom, brain)["anatomy"].level == "pass"
+
+
+@pytest.mark.parametrize(("doubts", "level"), [(3, "review"), (4, "fail")])
+def test_many_doubts_together_fail(brain, doubts, level):
+    names = ["head_likeness", "skull_share", "head_size", "coherence"][:doubts]
+    strict = brain.qa.measures | dict.fromkeys(names, Limit(review_below=2, source="Never met", patients=0))
+    manifest = brain.model_copy(update={"qa": brain.qa.model_copy(update={"measures": strict})})
+    assert cases.without_network(head_phantom(4), manifest)["anatomy"].level == level
 
 
 def test_a_head_cut_at_the_side_has_usable_slices_only_above_the_cut(brain):
