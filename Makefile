@@ -3,7 +3,7 @@ PYTHON ?= $(shell for python in python3 python3.12 python3.11; do \
 	$$python -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 13))' 2>/dev/null && echo $$python && break; done)
 INSTALL = $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: run install test lint benchmark
+.PHONY: run install test lint schemas benchmark
 
 run: install
 	$(VENV)/bin/mr2ct serve --demo $(SERVE)
@@ -18,6 +18,10 @@ lint: $(VENV)/.dev
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
+
+schemas: $(VENV)/.dev
+	$(VENV)/bin/python -m tests.service.openapi
+	$(VENV)/bin/python -m mr2ct.qa.schema > openapi/qa.schema.json
 
 benchmark: $(VENV)/.dev
 	$(VENV)/bin/python -m benchmarks
