@@ -27,9 +27,20 @@ def to_int8(graph: onnx.ModelProto, inputs: Sequence[np.ndarray]) -> onnx.ModelP
     graph = _named_copy(graph)
     _fold_scales(graph)
     _unfold_upsampling(graph)
-    # Rounding the sums and maps of a dense network as well costs it a whole HU. A ReLU network does not notice.
-    dense = any(node.op_type == "LeakyRelu" for node in graph.graph.node)
+    # Rounding the sums of a dense network as well costs it a whole HU. A ReLU network does not notice.
+    if not any(node.op_type == "LeakyRelu" for node in graph.graph.node):
+        return _quantise(graph, inputs, [*_ALWAYS_INTEGER, "Add", "Concat"], {})
+    ranges = _shared_ranges(_quantise(graph, inputs, _ALWAYS_INTEGER, {}))
+    graph = _quantise(graph, inputs, _ALWAYS_INTEGER, ranges)
+    _concatenate_as_integers(graph)
+    return graph
+
+
+def _quantise(
+    graph: onnx.ModelProto, inputs: Sequence[np.ndarray], operators: list[str], ranges: dict[str, np.ndarray]
+) -> onnx.ModelProto:
     first = next(node.name for node in graph.graph.node if node.op_type in _CONVOLUTIONS)
+    overrides = {name: [{"rmin": np.array(low), "rmax": np.array(high)}] for name, (low, high) in ranges.items()}
     with tempfile.TemporaryDirectory() as folder, _no_advice():
         source, target = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
         onnx.save(graph, source)
@@ -37,14 +48,53 @@ def to_int8(graph: onnx.ModelProto, inputs: Sequence[np.ndarray]) -> onnx.ModelP
             source,
             target,
             _Inputs(inputs),
-            op_types_to_quantize=_ALWAYS_INTEGER if dense else [*_ALWAYS_INTEGER, "Add", "Concat"],
+            op_types_to_quantize=operators,
             nodes_to_exclude=[first, *_from_last_convolution(graph)],
             per_channel=True,
             reduce_range=True,  # with 7-bit weights, no CPU's 16-bit partial sums can saturate
             activation_type=QuantType.QUInt8,
             weight_type=QuantType.QInt8,
+            # In a dense network, one bright outlier would coarsen every map: there the tiles' ranges are averaged.
+            extra_options={"TensorQuantOverrides": overrides, "CalibMovingAverage": "Add" not in operators},
         )
         return onnx.load(target)
+
+
+def _rounded_concatenations(graph: onnx.ModelProto) -> list[tuple[onnx.NodeProto, onnx.NodeProto]]:
+    joins = {node.output[0]: node for node in graph.graph.node if node.op_type == "Concat"}
+    roundings = (node for node in graph.graph.node if node.op_type == "QuantizeLinear")
+    return [(joins[node.input[0]], node) for node in roundings if node.input[0] in joins]
+
+
+def _shared_ranges(graph: onnx.ModelProto) -> dict[str, np.ndarray]:
+    """One range for all the concatenations of a dense block, so that each of its maps is rounded only once."""
+    constants, of_map, of_join = _constants(graph), dict[str, np.ndarray](), {}
+    for join, rounding in _rounded_concatenations(graph):
+        scale, zero = (constants[name] for name in rounding.input[1:])
+        own = (np.array([0, 255], np.float32) - zero) * scale
+        shared = next((of_map[name] for name in join.input if name in of_map), own)
+        shared[:] = min(shared[0], own[0]), max(shared[1], own[1])
+        of_map |= dict.fromkeys(join.input, shared)
+        of_join[join.output[0]] = shared
+    return of_join
+
+
+def _concatenate_as_integers(graph: onnx.ModelProto) -> None:
+    """Rounds before concatenating instead of after, which gives the same numbers and copies a quarter of the bytes."""
+    constants, nodes, rounded = _constants(graph), list(graph.graph.node), dict[tuple[object, ...], str]()
+    for join, rounding in _rounded_concatenations(graph):
+        place, levels = nodes.index(rounding), rounding.input[1:]
+        maps, added = [], []
+        for name in join.input:
+            key = (name, *(constants[level].item() for level in levels))
+            if key not in rounded:
+                rounded[key] = f"{rounding.name}/{len(maps)}"
+                added.append(helper.make_node("QuantizeLinear", [name, *levels], [rounded[key]], rounded[key]))
+            maps.append(rounded[key])
+        nodes[place : place + 1] = [*added, helper.make_node("Concat", maps, rounding.output, rounding.name, axis=1)]
+        if not any(join.output[0] in node.input for node in nodes):
+            nodes.remove(join)
+    _set_nodes(graph, nodes)
 
 
 class _Inputs(CalibrationDataReader):

@@ -75,12 +75,14 @@ def correct_bias(image: sitk.Image) -> sitk.Image:
     """N4. The field is smooth, so it is fitted on a coarse copy and interpolated."""
     size, spacing = np.array(image.GetSize()), np.array(image.GetSpacing())
     thick = size > 1
+    if thick.sum() < 2:
+        return image
     coarse_mm = ((size * spacing)[thick].prod() / _N4_VOXELS) ** (1 / thick.sum())
     factors = np.clip(np.round(coarse_mm / spacing), 1, np.maximum(size // 4, 1)).astype(int)
     coarse = sitk.Shrink(image, factors.tolist())
     signal = sitk.GetArrayFromImage(coarse)
     tissue = signal > 0.2 * foreground_level(sitk.GetArrayViewFromImage(image), 50)
-    if thick.sum() < 2 or np.unique(signal[tissue]).size < 2:
+    if np.unique(signal[tissue]).size < 2:
         return image
     n4 = sitk.N4BiasFieldCorrectionImageFilter()
     n4.SetMaximumNumberOfIterations(_N4_ITERATIONS)
