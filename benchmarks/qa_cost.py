@@ -1,6 +1,6 @@
 """The CPU seconds that QA adds to one conversion: the first time in a process, and the best of later times.
 
-python benchmarks/qa_cost.py INPUT MODEL
+python -m benchmarks.qa_cost INPUT MODEL
 """
 
 import argparse

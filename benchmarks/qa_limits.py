@@ -1,6 +1,6 @@
 """Prints a shipped model's `[qa]` tables, derived from its training patients.
 
-python benchmarks/qa_limits.py DATA brain-t1|limb-t1
+python -m benchmarks.qa_limits DATA brain-t1|limb-t1
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """How well the model's spread ranks its true error on the validation pairs, by voxel and by patient.
 
-python benchmarks/qa_uncertainty.py DATA [--only brain-planes|limb-pairs|visible-male]
+python -m benchmarks.qa_uncertainty DATA [--only brain-planes|limb-pairs|visible-male]
 """
 
 import argparse

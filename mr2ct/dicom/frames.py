@@ -7,7 +7,7 @@ from typing import Any
 from pydicom import Dataset
 from pydicom.multival import MultiValue
 
-from mr2ct.dicom.instances import Instance
+from mr2ct.dicom.instances import Instance, is_from_ge
 
 _GE_IMAGE_KIND = 0x0043102F
 _GE_IMAGE_KINDS = {1: "PHASE", 2: "REAL", 3: "IMAGINARY"}
@@ -80,7 +80,7 @@ def _numbers(value: Any, count: int) -> tuple[float, ...]:
 
 def _image_type(header: Dataset, kind: Dataset) -> tuple[str, ...]:
     words = values(kind.get("FrameType") or header.get("ImageType")) + values(kind.get("ComplexImageComponent"))
-    if _GE_IMAGE_KIND in header and str(header.get("Manufacturer")).startswith("GE"):
+    if _GE_IMAGE_KIND in header and is_from_ge(header):
         code = header[_GE_IMAGE_KIND].value
         words += values(_GE_IMAGE_KINDS.get(int.from_bytes(code, "little") if isinstance(code, bytes) else code))
     return tuple(str(word).strip().upper() for word in words)

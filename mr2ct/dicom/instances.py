@@ -19,8 +19,8 @@ UNDEFINED_LENGTH = 0xFFFFFFFF
 MAX_HEADER_BYTES = 256 * 2**20
 MAX_INFLATED_BYTES = 2**30
 
-# Past this tag a classic image holds only private sequences, which take most of the time to parse.
-_PRIVATE_TAIL = 0x20010000
+# Most of a header's parsing time lies past this tag. Of what makes a classic volume, only GE's image kind lies there.
+_TAIL = 0x00290000
 _STARTS_WITHOUT_PREAMBLE = (b"\x02\x00", b"\x08\x00", b"\x00\x08")
 _DEFLATED = uid.DeflatedExplicitVRLittleEndian.encode()
 
@@ -58,14 +58,14 @@ def open_dicom(file: File) -> Iterator[BinaryIO]:
 
 
 def read_instance(file: File, *, whole: bool = False) -> Instance:
-    """Unless `whole` is set, the header of an uncompressed classic image may lack its private tail."""
+    """Unless `whole` is set, the header of an uncompressed classic image may lack its tail."""
     with open_dicom(file) as stream:
-        stop = _StopAt(PIXEL_DATA if whole else _PRIVATE_TAIL)
+        stop = _StopAt(PIXEL_DATA if whole else _TAIL)
         header = read_partial(stream, stop, force=True)
         implicit, little = map(bool, header.original_encoding)
         syntax = header.file_meta.get("TransferSyntaxUID") or _native_syntax(implicit, little)
         if stop.tag not in (None, PIXEL_DATA):
-            if offset := _pixels_at_end(stream, file.size, header):
+            if not is_from_ge(header) and (offset := _pixels_at_end(stream, file.size, header)):
                 return Instance(file, header, syntax, offset)
             stop = _StopAt(PIXEL_DATA)
             tail = read_dataset(stream, implicit, little, stop_when=stop, parent_encoding=header.original_character_set)
@@ -73,6 +73,10 @@ def read_instance(file: File, *, whole: bool = False) -> Instance:
                 header[element.tag] = element
         offset = stream.tell() + (12 if stop.has_vr else 8) if stop.tag == PIXEL_DATA else None
         return Instance(file, header, syntax, offset)
+
+
+def is_from_ge(header: Dataset) -> bool:
+    return str(header.get("Manufacturer")).upper().startswith("GE")
 
 
 def native_length(header: Dataset) -> int:

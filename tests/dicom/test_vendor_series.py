@@ -63,3 +63,12 @@ def test_a_cut_compressed_frame_is_refused(data, tmp_path, name):
     dataset.save_as(file)
     with pytest.raises(mr2ct.InputError, match="damaged"):
         mr2ct.read_series(tmp_path)
+
+
+def test_ge_marks_a_phase_image_only_in_a_private_tag(data, tmp_path):
+    for file in unpacked(data, "ge_missing_slice", tmp_path):
+        dataset = pydicom.dcmread(file)
+        dataset[0x0043102F].value = 1
+        dataset.save_as(file)
+    with pytest.raises(mr2ct.InputError, match="phase image"):
+        mr2ct.read_series(tmp_path)

@@ -1,0 +1,18 @@
+"""Every figure of docs/performance.md, in its order. It needs `MR2CT_TEST_DATA`, DCMTK, Chromium and an idle machine."""
+
+import os
+import subprocess
+import sys
+
+data = os.environ.get("MR2CT_TEST_DATA") or sys.exit("Set MR2CT_TEST_DATA to the folder of test data.")
+for name, *arguments in (
+    ["main_job"],
+    ["commands"],
+    ["doors", data],
+    *(["service", figure] for figure in ("kills", "polls", "overhead", "memory", "stored")),
+    ["training_speed", "brain-t1", f"{data}/brain-planes"],
+    ["training_speed", "dense-cycle-gan", f"{data}/limb-pairs"],
+    ["dose_gamma"],
+):
+    print(f"\n## {name} {' '.join(arguments)}", flush=True)
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *arguments], check=True)
