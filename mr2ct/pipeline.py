@@ -10,13 +10,13 @@ from pydicom.uid import generate_uid
 from mr2ct import output as files
 from mr2ct.dicom.ct import Label
 from mr2ct.dicom.parts import lenient_values
-from mr2ct.errors import InputError
 from mr2ct.evaluation.record import ImageFigures
 from mr2ct.geometry import Grid
 from mr2ct.planning_ct import planning_ct
 from mr2ct.progress import Progress, Stages
 from mr2ct.publish import published_folder, replace_text, require_free
 from mr2ct.qa.checks import Findings, run_checks
+from mr2ct.qa.intake import require_volume
 from mr2ct.qa.record import QaRecord, check_names, failures, verdict_of
 from mr2ct.qa.summary import provenance, qa_record
 from mr2ct.series import Series, read_series
@@ -70,7 +70,8 @@ def convert(
     output, accepted, settings, stages = Path(output), check_names(accept), settings or Settings(), Stages(progress)
     require_free(output)
     stages.start("read")
-    mr = _read_volume(path, series, settings)
+    mr = read_series(path, series, settings=settings)
+    require_volume(mr.image)
     stages.start("synthesize")
     synthesis = synthesize(mr.image, model, tiling, stages.advance, settings)
     with lenient_values(), published_folder(output) as folder:
@@ -96,18 +97,11 @@ def convert(
     return conversion
 
 
-def _read_volume(path: str | PathLike[str], series: str | None, settings: Settings) -> Series:
-    mr = read_series(path, series, settings=settings)
-    if 1 in mr.image.GetSize():
-        raise InputError("The MR is a single slice, which makes no planning CT. Export the whole series.")
-    return mr
-
-
 def _evaluate(synthesis: Synthesis, mr: Series, reference: Path, stages: Stages) -> ImageFigures:
     from mr2ct.evaluation.figures import compare_with_reference  # few jobs need the registration that it loads
 
     stages.start("evaluate")
-    return compare_with_reference(synthesis.patient_ct, mr.frame_of_reference_uid, reference, Grid.of(mr.image))
+    return compare_with_reference(synthesis.patient_ct, mr, reference)
 
 
 def _write_ct(

@@ -22,7 +22,10 @@ def published_folder(output: Path) -> Iterator[Path]:
     # An empty folder that is already there may be a mount point or someone's working directory, so it is kept.
     home = output if output.exists() else output.parent
     staging = home / f".{output.name[:100]}.partial-{secrets.token_hex(4)}"
-    staging.mkdir(parents=True)
+    try:
+        staging.mkdir(parents=True)
+    except (PermissionError, NotADirectoryError) as error:
+        raise UsageError(f"{output} cannot be written: {error.strerror}. Name another folder.") from None
     moved = []
     try:
         yield staging

@@ -30,6 +30,7 @@ class Series:
 
     image: sitk.Image
     source: Source | None = None
+    description: str = "NIfTI volume"
 
     @property
     def header(self) -> Dataset | None:
@@ -53,9 +54,10 @@ def read_series(
     """Reads the one volume of this modality, or the one named by an ID from `inspect`, a series number or a UID."""
     settings = settings or Settings()
     with open_export(Path(path), settings) as files, lenient_values():
-        part = choose_part(list_parts(files), series, modality)
+        parts = list_parts(files)
+        part = choose_part(parts, series, modality)
         check_voxel_count(part.size, settings)
-        return _read_dicom(part) if part.frames else _read_nifti(part)
+        return _read_dicom(part, parts) if part.frames else _read_nifti(part)
 
 
 def check_voxel_count(size: Sequence[int], settings: Settings) -> None:
@@ -117,10 +119,11 @@ def _listing(parts: Sequence[Part]) -> str:
     return "; ".join(map(str, parts[:_LISTED_PARTS])) + more
 
 
-def _read_dicom(part: Part) -> Series:
+def _read_dicom(part: Part, parts: Sequence[Part]) -> Series:
     stack = stack_frames(part.frames)
     grid = Grid(part.size, stack.spacing, stack.origin, stack.direction)
-    return Series(grid.image(read_voxels(stack)), read_source(stack))
+    source = read_source(stack, part, [other for other in parts if other.series_uid == part.series_uid])
+    return Series(grid.image(read_voxels(stack)), source, str(part))
 
 
 def _read_nifti(part: Part) -> Series:

@@ -1,17 +1,25 @@
 """What a site may set, as `MR2CT_*` environment variables."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import AfterValidator, Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from mr2ct.errors import UsageError, describe
 
 Device = Literal["auto", "cpu", "cuda"]
 
-# ASCII without the backslash: these are written beside the MR's text, in whichever character set that uses.
-_DicomText = Annotated[str, Field(pattern=r"^[ -\[\]-~]+$")]
+
+def _plain(text: str) -> str:
+    """It is written beside the MR's own text, in whichever character set that uses."""
+    if not (text.isascii() and text.isprintable()) or "\\" in text:
+        raise ValueError("use plain ASCII, without accents or a backslash")
+    return text
+
+
+_DicomText = Annotated[str, AfterValidator(_plain)]
 
 
 class Settings(BaseSettings):
@@ -34,6 +42,10 @@ class Settings(BaseSettings):
     max_voxels: int = Field(600_000_000, gt=0)
 
     def __init__(self, **values: Any) -> None:
+        for name in os.environ:  # a misspelt one would silently change the CT
+            if name.startswith("MR2CT_CT_") and name.removeprefix("MR2CT_").lower() not in Settings.model_fields:
+                known = ", ".join(f"MR2CT_{one.upper()}" for one in Settings.model_fields if one.startswith("ct_"))
+                raise UsageError(f"There is no setting {name}. The CT's settings are: {known}.")
         try:
             super().__init__(**values)
         except ValidationError as error:

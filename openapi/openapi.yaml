@@ -4268,6 +4268,12 @@ components:
           - type: string
           - type: 'null'
           title: Patient Name
+        series_description:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Series Description
+          description: 'Which MR this is: its ID, description, type and size'
         study_uid:
           anyOf:
           - type: string
@@ -4337,7 +4343,7 @@ components:
           - type: string
           - type: 'null'
           title: Superseded By
-          description: The job that took its place when more of the series arrived
+          description: The job that took its place when the series arrived again, changed or with more slices
         route:
           anyOf:
           - type: string
@@ -4385,6 +4391,7 @@ components:
       - batch_id
       - patient_id
       - patient_name
+      - series_description
       - study_uid
       - series_uid
       - input_sha256

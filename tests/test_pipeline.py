@@ -103,3 +103,17 @@ def test_inspect_prints_an_id_that_series_takes(phantom, capsys):
     assert main(["inspect", str(phantom)]) == 0
     identifier = capsys.readouterr().out.splitlines()[1].split()[0]
     assert mr2ct.read_series(phantom, identifier).image.GetSize() == (46, 56, 45)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("CT_SLICE_SPACING", "2", "no setting"),
+        ("CT_STATION_NAME", "Röntgen", "plain ASCII"),
+        ("DEVICE", "gpu", "device"),
+    ],
+)
+def test_a_wrong_setting_is_named(monkeypatch, name, value, cause):
+    monkeypatch.setenv(f"MR2CT_{name}", value)
+    with pytest.raises(mr2ct.UsageError, match=cause):
+        mr2ct.Settings()

@@ -1,6 +1,7 @@
 """What objects derived from a series take over from it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pydicom import Dataset
@@ -10,8 +11,9 @@ from pydicom.tag import Tag
 from pydicom.uid import generate_uid
 
 from mr2ct.dicom.instances import read_instance
-from mr2ct.dicom.parts import TRUNCATED
+from mr2ct.dicom.parts import TRUNCATED, Part
 from mr2ct.dicom.stack import Stack
+from mr2ct.dicom.transfer import stated_counts
 from mr2ct.errors import InputError
 
 _TYPE_2 = (
@@ -36,35 +38,47 @@ _WELL_FORMED = {
 class Source:
     """`header` is the first slice's, without pixels. `inherited` holds patient, study and frame of reference byte for
     byte, with new UIDs where the series had none. `instances` are (SOP class UID, SOP instance UID) pairs.
-    `dropped` names the attributes whose values were malformed, and are not inherited.
+    `dropped` names the attributes whose values were malformed, and are not inherited. `short_count` is (present,
+    stated) if a tag counts more images than there are.
     """
 
     header: Dataset
     inherited: Dataset
     instances: tuple[tuple[str, str], ...]
     dropped: tuple[str, ...]
+    short_count: tuple[int, int] | None
 
     @property
     def frame_of_reference_uid(self) -> str | None:
         return str(self.header.get("FrameOfReferenceUID") or "") or None
 
     @property
+    def patient_id(self) -> str:
+        return str(self.header.get("PatientID") or "")
+
+    @property
+    def patient_name(self) -> str:
+        return str(self.header.get("PatientName") or "")
+
+    @property
     def series_uid(self) -> str:
         return str(self.header.get("SeriesInstanceUID") or "")
 
 
-def read_source(stack: Stack) -> Source:
+def read_source(stack: Stack, part: Part, series: Sequence[Part]) -> Source:
     headers = [copies[0].instance.header for copies in stack.slices]
     try:
         header = read_instance(stack.slices[0][0].instance.file, whole=True).header
         inherited = inherit(header)
+        counts = stated_counts(part, series, len({file for one in series for file in one.files}))
         instances = dict.fromkeys(
             (str(one.get("SOPClassUID", "")), str(one.get("SOPInstanceUID", ""))) for one in headers
         )
     except Exception as error:  # pydicom raises errors of many classes on damaged bytes
         raise InputError(TRUNCATED) from error
     dropped = tuple(keyword for keyword in _TYPE_2 if _is_malformed(header, keyword))
-    return Source(header, inherited, tuple(pair for pair in instances if all(map(_UID.fullmatch, pair))), dropped)
+    valid = tuple(pair for pair in instances if all(map(_UID.fullmatch, pair)))
+    return Source(header, inherited, valid, dropped, next((pair for pair in counts if pair[0] < pair[1]), None))
 
 
 def inherit(header: Dataset) -> Dataset:

@@ -9,6 +9,7 @@ from scipy import ndimage
 from mr2ct.dicom.acquisition import Acquisition, read_acquisition
 from mr2ct.qa import protocol
 from mr2ct.qa.anatomy import check_head, check_limb_or_trunk
+from mr2ct.qa.intake import with_intake_faults
 from mr2ct.qa.limits import QaLimits
 from mr2ct.qa.plausibility import check_hu, check_uncertainty
 from mr2ct.qa.record import Check, SliceRange
@@ -50,7 +51,7 @@ def run_checks(series: Series, synthesis: Synthesis, model: Model, settings: Set
         protocol.check_sequence(mr, manifest),
         protocol.check_position(mr, limits),
         protocol.check_resolution(series.image.GetSpacing(), limits),
-        *image.checks,
+        *(with_intake_faults(check, series) for check in image.checks),
         protocol.check_commissioning(mr, model.sha256, model.open().precision, site, problem),
         protocol.check_validation(manifest),
     ]

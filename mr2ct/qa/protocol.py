@@ -97,7 +97,10 @@ def check_commissioning(mr: Acquisition, sha256: str, precision: str, site: Site
         return Check(name="commissioning", level="pass", value="on record", limit="on record", message=message)
     if not (mr.scanner and mr.protocol):
         problem = problem or "The MR does not name its scanner and protocol, so no commissioning record can cover it."
-    doubt = problem or "This site has no commissioning record for this model, precision, scanner and protocol."
+    doubt = problem or (
+        f'This site has no commissioning record for this model in {precision} with scanner "{mr.scanner}" '
+        f'and protocol "{mr.protocol}".'
+    )
     return _reviewed("commissioning", "no record", "on record", [doubt], "")
 
 

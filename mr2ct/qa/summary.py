@@ -69,6 +69,8 @@ def _notes(mr: Series, synthesis: Synthesis) -> list[str]:
     notes = []
     if mr.source and not mr.frame_of_reference_uid:
         notes.append("The MR has no frame of reference, so a new one was made: register the CT to the MR by identity.")
+    if mr.source and not mr.source.patient_id:
+        notes.append("The MR has no patient ID, so the CT has none: check whose it is when you import it.")
     if mr.source and mr.source.dropped:
         notes.append(f"These values are malformed in the MR, and empty in the CT: {', '.join(mr.source.dropped)}.")
     if synthesis.detached:

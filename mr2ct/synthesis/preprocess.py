@@ -67,7 +67,7 @@ def foreground_level(voxels: np.ndarray, percentile: float) -> float:
     bright = sample[sample > sample.mean(dtype=np.float64)]
     level = float(np.percentile(bright, percentile)) if bright.size else 0.0
     if not level > 0:
-        raise InputError("The MR is blank: it has no variation in signal to normalise by. Check the export.")
+        raise InputError("The MR is blank, or its values are not positive. Export the scanner's magnitude images.")
     return level
 
 

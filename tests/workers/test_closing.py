@@ -15,6 +15,7 @@ from mr2ct_workers.inbox import Origin, Transfer
 from mr2ct_workers.routes import Route
 from mr2ct_workers.store import find_job
 from mr2ct_workers.tables import State
+from tests.dicom.series import edit
 
 DESTINATIONS = [{"ae_title": title, "host": "127.0.0.1", "port": 104} for title in ("A", "B")]
 ROUTE = Route(ae_title="SCT", model="brain-t1", send_to=DESTINATIONS)
@@ -22,10 +23,11 @@ ROUTE = Route(ae_title="SCT", model="brain-t1", send_to=DESTINATIONS)
 
 @pytest.fixture
 def receive(store, phantom, tmp_path):
-    def receive(numbers, end=Transfer.finish):
+    def receive(numbers, end=Transfer.finish, **changes):
         transfer = Transfer(store, Origin(route=ROUTE, submitted_by="dicom:MR1"), 2**30)
         for number in numbers:
-            identity = identify(shutil.copy(sorted(phantom.iterdir())[number], tmp_path / "instance"))
+            edit([shutil.copy(sorted(phantom.iterdir())[number], tmp_path / "instance")], **changes)
+            identity = identify(tmp_path / "instance")
             transfer.add(series := transfer.series_of(identity), [(tmp_path / "instance", identity)])
         end(transfer)
         return series
@@ -70,6 +72,14 @@ def test_a_crash_between_the_new_job_and_the_superseding_sends_nothing(store, pa
     second = close_now(store, series)
     assert (store.job(passed.id).superseded_by, second.number) == (second.id, passed.number + 1)
     assert deliver(store) == []
+
+
+def test_a_corrected_patient_id_supersedes_the_wrong_one_and_can_be_taken_back(store, passed, receive):
+    corrected = close_now(store, receive([0, 1, 2], PatientID="RIGHT"))
+    assert store.job(passed.id).superseded_by == corrected.id
+    assert deliver(store) == []
+    again = close_now(store, receive([0, 1, 2]))
+    assert (store.job(corrected.id).superseded_by, store.job(again.id).superseded_by) == (again.id, None)
 
 
 def test_a_destination_that_is_down_holds_up_no_other_and_repeats_none(store, passed):

@@ -24,7 +24,9 @@ def approve(store: JobStore, job_id: str, approver: str, checks: Collection[str]
         if job.verdict is None or job.erased_at:
             raise ConflictError(f"This job is {'erased' if job.erased_at else job.state}: it has no CT to approve.")
         if job.superseded_by:
-            raise ConflictError(f"More of this series arrived later. Review job {job.superseded_by} instead.")
+            raise ConflictError(
+                f"This series arrived again, changed or with more slices. Review job {job.superseded_by} instead."
+            )
         if job.cleared:
             return job
         result = store.storage.job(job.id).result

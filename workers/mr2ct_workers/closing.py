@@ -13,7 +13,7 @@ from pathlib import Path
 from sqlalchemy import select
 
 from mr2ct.errors import InputError
-from mr2ct_workers.inbox import OpenSeries, Origin
+from mr2ct_workers.inbox import UID_DIGITS, OpenSeries, Origin
 from mr2ct_workers.leases import end
 from mr2ct_workers.routes import Route
 from mr2ct_workers.storage import remove_tree
@@ -80,7 +80,8 @@ def _job_for(store: JobStore, series: OpenSeries) -> Job | None:
         choice = choice or _Choice(refusal="The series was sent again, and is no longer one that the route takes.")
         request = JobRequest(origin.route.model, origin.submitted_by, choice.part_id)
         job = new_job(upload, request)
-        if earlier and earlier.request_sha256 == job.request_sha256 and (earlier.verdict or not earlier.finished):
+        live = earlier and not earlier.superseded_by and (earlier.verdict or not earlier.finished)
+        if earlier and live and earlier.request_sha256 == job.request_sha256:
             store.audit(origin.submitted_by, "repeat", earlier.id)
             return earlier
         job.source_key, job.route, job.study_uid = series.key, origin.route.ae_title, choice.study_uid
@@ -122,12 +123,15 @@ def _choose(store: JobStore, folder: Path, route: Route, broken: bool) -> _Choic
 
 
 def _supersede_earlier(store: JobStore, job: Job) -> None:
-    earlier = select(Job).where(Job.source_key == job.source_key, Job.number < job.number, Job.superseded_by.is_(None))
+    """Also those under another patient ID: the same UIDs again mean that the ID was wrong."""
+    uids = str(job.source_key)[:UID_DIGITS]
+    same_uids = Job.source_key.between(uids.ljust(32, "0"), uids.ljust(32, "f"))
+    earlier = select(Job).where(same_uids, Job.number < job.number, Job.superseded_by.is_(None))
     with store.database.write() as session:
         for old in session.scalars(earlier.with_for_update()).all():
             old.superseded_by = job.id
             if not old.finished:
-                end(old, State.CANCELLED, "More of the series arrived, so a later job has taken its place.")
+                end(old, State.CANCELLED, "The series arrived again, so a later job has taken its place.")
                 old.work = Work.DONE
             detail = {"by": job.id, "delivered_to": old.delivered_to}
             session.add(AuditEntry(actor=job.submitted_by, action="supersede", job_id=old.id, detail=detail))

@@ -27,7 +27,7 @@ class Database:
                 hide_parameters=True,
             )
         except ImportError as error:
-            raise UsageError("PostgreSQL needs its driver: pip install 'mr2ct[postgres]'") from error
+            raise UsageError("PostgreSQL needs its driver: in a clone of mr2ct, pip install '.[postgres]'") from error
         if self.is_sqlite:
             event.listen(self.engine, "connect", _tune_sqlite)
 

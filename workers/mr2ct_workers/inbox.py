@@ -26,6 +26,9 @@ from mr2ct_workers.store import JobStore
 if TYPE_CHECKING:
     from mr2ct.dicom.transfer import Identity
 
+# A series' key starts with this many digits that stay the same when its patient ID is corrected.
+UID_DIGITS = 20
+
 
 class Origin(BaseModel):
     route: Route
@@ -84,7 +87,8 @@ class Transfer:
         """A route's callers share its series. Without a route, no key can touch another's."""
         route = self._origin.route
         door = route.ae_title or [route.model, self._origin.submitted_by]
-        return OpenSeries.of(self._store, _digest(door, identity.patient_id, identity.study_uid, identity.series_uid))
+        uids = _digest(door, identity.study_uid, identity.series_uid)[:UID_DIGITS]
+        return OpenSeries.of(self._store, uids + _digest(uids, identity.patient_id)[UID_DIGITS:])
 
     def add(self, series: OpenSeries, instances: Sequence[tuple[Path, "Identity"]]) -> None:
         """Moves the files in. Once this returns, they outlast a crash. A repeated instance replaces the earlier."""

@@ -19,6 +19,7 @@ class Patient(BaseModel):
 
     id: str
     name: str
+    series_description: str
 
 
 def read_patient(store: JobStore, job: Job) -> Patient | None:

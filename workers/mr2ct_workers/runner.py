@@ -83,9 +83,11 @@ def _convert_and_report(store: JobStore, job: Job, model: mr2ct.Model, lease: Le
 
 def _publish(conversion: mr2ct.Conversion, output: Path, result: Path, lease: Lease) -> None:
     qa = conversion.qa
-    if (header := conversion.series.header) is not None:
+    if source := conversion.series.source:
         with lenient_values():
-            patient = Patient(id=str(header.get("PatientID") or ""), name=str(header.get("PatientName") or ""))
+            patient = Patient(
+                id=source.patient_id, name=source.patient_name, series_description=conversion.series.description
+            )
         (output / PATIENT_FILE).write_text(patient.model_dump_json(), "utf-8")
     with ThreadPoolExecutor(1) as pool:  # one waits for the disk while the other computes
         flushing = pool.submit(flush_tree, output)

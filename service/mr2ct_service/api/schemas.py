@@ -38,6 +38,7 @@ class JobView(Schema):
     batch_id: str | None
     patient_id: str | None = None
     patient_name: str | None = None
+    series_description: str | None = Field(None, description="Which MR this is: its ID, description, type and size")
     study_uid: str | None
     series_uid: str | None = Field(description="The synthetic CT's SeriesInstanceUID")
     input_sha256: str
@@ -51,7 +52,9 @@ class JobView(Schema):
     finished_at: datetime | None
     approved_at: datetime | None
     erased_at: datetime | None
-    superseded_by: str | None = Field(description="The job that took its place when more of the series arrived")
+    superseded_by: str | None = Field(
+        description="The job that took its place when the series arrived again, changed or with more slices"
+    )
     route: str | None = Field(description="The called AE title, if the series came by a route")
     delivery: Literal["held", "sending", "retrying", "sent", "cancelled"] | None = Field(
         description="Whether the route has sent the CT on. It is `held` until the job is `cleared`."
@@ -65,6 +68,7 @@ def job_view(store: JobStore, job: Job) -> JobView:
     view = JobView.model_validate(job)
     if patient := read_patient(store, job):
         view.patient_id, view.patient_name = patient.id, patient.name
+        view.series_description = patient.series_description
     return view
 
 

@@ -62,7 +62,7 @@ def _convert(arguments: argparse.Namespace) -> None:
     for check in qa.checks:
         if check.level != "pass":
             print(f"  {check.level}{' (accepted)' * (check.name in qa.accepted)}: {check.name}: {check.message}")
-    for note in qa.notes:
+    for note in [*qa.notes, *(qa.evaluation.notes if qa.evaluation else [])]:
         print(f"  note: {note}")
     print(f"The CT, qa.json and report.html are in {arguments.output}")
 

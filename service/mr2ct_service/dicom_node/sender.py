@@ -18,6 +18,7 @@ _MAX_ANSWERS_BYTES = 16 * 2**20
 
 def send(route: Route, destination: Destination, files: Sequence[Path], before_first: Callable[[], None]) -> None:
     association = _associate(route, destination)
+    _keep_answers_from_reactor(association)
     try:
         before_first()
         for number, path in enumerate(files, 1):
@@ -30,6 +31,15 @@ def send(route: Route, destination: Destination, files: Sequence[Path], before_f
         raise DeliveryError(f"The transfer broke off ({type(error).__name__}).") from error
     finally:
         association.release()
+
+
+def _keep_answers_from_reactor(association: Association) -> None:
+    """pynetdicom's reactor polls the queue that `send_c_store` waits on, and on a busy host it can take the answer.
+
+    A destination sends no requests, so the reactor has nothing to find there.
+    """
+    receive = association.dimse.get_msg
+    association.dimse.get_msg = lambda block=False: receive(True) if block else (None, None)  # type: ignore[method-assign]
 
 
 def _associate(route: Route, destination: Destination) -> Association:

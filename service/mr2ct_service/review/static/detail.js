@@ -41,7 +41,8 @@ async function guarded(job, action) {
 
 function showHeading(job) {
   byId("patient").replaceChildren(element("bdi", {}, patientName(job)));
-  const facts = [job.patient_id && `ID ${job.patient_id}`, job.model, when(job.created_at), `from ${job.submitted_by}`];
+  const patient = job.patient_id && `ID ${job.patient_id}`;
+  const facts = [patient, job.series_description, job.model, when(job.created_at), `from ${job.submitted_by}`];
   byId("facts").replaceChildren(...facts.filter(Boolean).map((fact) => element("bdi", {}, fact)));
   const hasResult = job.verdict && !job.erased_at;
   const hasCt = hasResult && job.state === "succeeded" && !job.superseded_by;

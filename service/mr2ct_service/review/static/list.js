@@ -48,11 +48,12 @@ function batchRow({ total, counts, skipped }) {
 function jobRow(job, selected, grouped) {
   const { tone, label } = statusOf(job);
   const unsent = job.delivery === "retrying";
+  const facts = [job.model, when(job.created_at), job.series_description];
   return element(
     "a",
     { href: `#${job.id}`, className: grouped ? "job grouped" : "job", ariaCurrent: String(selected) },
     element("bdi", { className: "name" }, patientName(job)),
     element("span", { className: `chip ${unsent ? "review" : tone}` }, unsent ? "Not sent" : label),
-    element("span", { className: "soft small" }, `${job.model} · ${when(job.created_at)}`),
+    element("span", { className: "soft small" }, facts.filter(Boolean).join(" · ")),
   );
 }

@@ -11,7 +11,7 @@ export function patientName(job) {
 export function statusOf(job) {
   const status = (tone, label, meaning) => ({ tone, label, meaning });
   if (job.erased_at) return status("idle", "Erased", "The images are gone. The checks and the audit record stay.");
-  if (job.superseded_by) return status("idle", "Superseded", "More of this series arrived later. Use the newer job.");
+  if (job.superseded_by) return status("idle", "Superseded", "This series arrived again, changed or with more slices. Use the newer job.");
   if (job.state === "queued") return status("idle", "Queued", "Waiting for a worker.");
   if (job.state === "running") return status("busy", `${job.progress}%`, `Converting: ${job.stage ?? "starting"}.`);
   if (job.approved_by) return status("pass", "Approved", `Released by ${job.approved_by}. QA's verdict: ${job.verdict}.`);
