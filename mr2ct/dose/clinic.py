@@ -16,6 +16,7 @@ from mr2ct.dose.targets import high_dose_region
 from mr2ct.dose.tolerances import Tolerances
 from mr2ct.errors import InputError
 from mr2ct.evaluation.grids import axis_aligned, corners_mm, grid_around, image_like, resample, values
+from mr2ct.evaluation.pair import DIFFERENT_IDS
 
 MOST_FINE_VOXELS = 40_000_000
 SAME_DOSE = "The two doses are equal in every voxel. Was the plan copied without being recalculated?"
@@ -39,7 +40,7 @@ def compare_clinic_doses(
     if np.array_equal(values(real.image), values(synthetic.image)):
         method.append(SAME_DOSE)
     if real.patient.id != synthetic.patient.id:
-        method.append("The two doses have different patient IDs.")
+        method.append(DIFFERENT_IDS)
     first, second = axis_aligned(real.image, 0.0), axis_aligned(synthetic.image, 0.0)
     within = np.isfinite(resample(synthetic.image, first, np.nan, to_synthetic))
     if to_synthetic is not None:

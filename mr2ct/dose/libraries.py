@@ -14,7 +14,9 @@ os.environ.setdefault("PYRADPLAN_XP_PREFER_GPU", "false")
 
 def require_dose_extra() -> None:
     if not (find_spec("pyRadPlan") and find_spec("pymedphys")):
-        raise UsageError("Dose calculation and gamma need the dose extra: pip install 'mr2ct[dose]'.")
+        raise UsageError(
+            "Dose calculation and gamma need the dose extra: in the project's folder, pip install '.[dose]'."
+        )
 
 
 def load(name: str) -> ModuleType:

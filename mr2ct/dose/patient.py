@@ -23,7 +23,7 @@ from mr2ct.dose.tolerances import Tolerances
 from mr2ct.dose.validation import validate
 from mr2ct.errors import InputError, UsageError
 from mr2ct.evaluation.figures import measure
-from mr2ct.evaluation.pair import Pair, Scan, align, read_ct, read_mask
+from mr2ct.evaluation.pair import DIFFERENT_IDS, Pair, Scan, align, read_ct, read_mask
 from mr2ct.progress import Progress
 from mr2ct.publish import published_folder, require_free
 
@@ -107,6 +107,8 @@ def compare_patient_doses(
         real, synthetic, structures, to_synthetic, patient.prescription_gy, radiation, tolerances
     )
     if pair:
+        if pair.patient and pair.patient.id != real.patient.id:
+            pair = replace(pair, notes=tuple(dict.fromkeys([*pair.notes, DIFFERENT_IDS])))
         with_image = outcome.validation.model_copy(
             update={"image": measure(inside_drawn_body(pair, structures), patient.read_mask())}
         )

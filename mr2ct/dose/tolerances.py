@@ -38,7 +38,7 @@ class Judgement(Figures):
 
     def __str__(self) -> str:
         bound = "at least" if self.at_least else "within"
-        return f"{'pass' if self.passed else 'FAIL'}  {self.name}: {self.value:.2f} ({bound} {self.limit:g})"
+        return f"{'pass' if self.passed else 'FAIL'}  {self.name}: {round(self.value, 2):g} ({bound} {self.limit:g})"
 
 
 def read_tolerances(path: Path | None) -> Tolerances:

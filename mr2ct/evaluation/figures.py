@@ -14,6 +14,7 @@ from mr2ct.evaluation.pair import Pair, Scan, align, read_ct, region_to_measure
 from mr2ct.evaluation.record import ImageFigures, LengthDifferences, Outline, RegionFigures
 from mr2ct.geometry import AIR_HU, Grid
 from mr2ct.path_length import path_lengths_mm, towards_source
+from mr2ct.series import Series
 
 PATH_SLICES = 9
 PATH_DIRECTIONS = 36
@@ -24,14 +25,10 @@ OUTLINES_DIFFER = (
 )
 
 
-def compare_with_reference(
-    ct: sitk.Image, frame_of_reference_uid: str | None, reference: Path, field: Grid | None = None
-) -> ImageFigures:
-    """Measures a fresh synthetic CT against a real one, which is registered if its frame of reference differs.
-
-    `field` is the MR's grid, outside which nothing is compared.
-    """
-    return measure(align(read_ct(reference), Scan(ct, frame_of_reference_uid, field=field)))
+def compare_with_reference(ct: sitk.Image, mr: Series, reference: Path) -> ImageFigures:
+    """Measures the CT made from `mr` against a real one, which is registered if its frame of reference differs."""
+    synthetic = Scan(ct, mr.frame_of_reference_uid, mr.source.inherited if mr.source else None, Grid.of(mr.image))
+    return measure(align(read_ct(reference), synthetic))
 
 
 def measure(pair: Pair, mask: sitk.Image | None = None, curve: Curve = GENERIC_CURVE) -> ImageFigures:

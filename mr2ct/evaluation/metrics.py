@@ -85,7 +85,8 @@ def outline_distance(
 ) -> OutlineDistance | None:
     """Distances from each surface to the other, with `spacing_mm` in the arrays' axis order.
 
-    A face made by the edge of `within` is a cut, not skin, and does not count. None if either has no skin.
+    Where the edge of `within` cuts a body, its face is not skin. Nor does a point count that is nearer to such a cut
+    than to the other surface, which may go on beyond it. None if no point counts.
     """
     from scipy.spatial import KDTree  # slow to import, and the main job needs only the tissue classes
 
@@ -95,7 +96,12 @@ def outline_distance(
     ]
     if not all(len(surface) for surface in surfaces):
         return None
+    inner = ndimage.minimum_filter(within, [3 if length > 2 else 1 for length in within.shape], mode="constant")
+    cuts = KDTree(np.argwhere((first | second) & within & ~inner) * np.array(spacing_mm))
     distances = np.concatenate([KDTree(to).query(start)[0] for start, to in (surfaces, surfaces[::-1])])
+    distances = distances[distances <= cuts.query(np.concatenate(surfaces))[0]]
+    if not len(distances):
+        return None
     return OutlineDistance(float(distances.mean()), float(np.percentile(distances, 95)), float(distances.max()))
 
 

@@ -21,6 +21,7 @@ from mr2ct.qa.record import QaRecord
 
 LOWEST_HU = -1024.0
 MARGIN_MM = 6.0
+DIFFERENT_IDS = "The files have different patient IDs. Check that they are of one patient."
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ def align(real: Scan, synthetic: Scan, *, register: bool | None = None, fill: bo
     notes = _notes(real_body, shared, filled, register)
     patients = [read_patient(scan.identity) if scan.identity else None for scan in (real, synthetic)]
     if len({patient.id for patient in patients if patient}) > 1:
-        notes += ("The two scans have different patient IDs.",)
+        notes += (DIFFERENT_IDS,)
     synthetic_hu[filled], synthetic_body[filled] = real_hu[filled], real_body[filled]
     real_hu[~(shared | filled)] = AIR_HU
     real_body &= shared | filled
@@ -176,7 +177,7 @@ def _notes(real_body: np.ndarray, shared: np.ndarray, filled: np.ndarray, regist
     )
     for part, sentence in (
         (filled, "is filled in from the real CT for the dose. Image figures leave it out."),
-        (~(shared | filled), "lies outside the synthetic CT, and is air in both."),
+        (~(shared | filled), "lies beyond the synthetic CT's field of view, and is left out of the comparison."),
     ):
         if (percent := 100 * np.count_nonzero(real_body & part) / np.count_nonzero(real_body)) >= 0.5:
             notes.append(f"{percent:.0f} % of the real CT's body {sentence}")

@@ -99,6 +99,17 @@ def test_an_interrupted_cohort_resumes_and_a_changed_input_is_redone(tmp_path, m
     assert statistic(result, "Target", "Dmax")["values"]["a"] == pytest.approx(-0.1, abs=1e-3)
 
 
+def test_another_patient_s_file_is_not_counted_unless_vouched_for(tmp_path):
+    clinic_cases(tmp_path, {"a": 1.001, "b": 1.002})
+    rtdose(tmp_path / "synthetic1", DOSE_GY, PatientID="P2")
+    status, result = cohort(tmp_path, "--beam", "photon")
+    assert (status, statistic(result, "Target", "Dmax")["patients"]) == (5, 1)
+    assert "different patient IDs" in result["cases"][1]["error"]
+    table = (tmp_path / "cases.csv").read_text().replace("prescription_gy", "prescription_gy,ids_differ")
+    (tmp_path / "cases.csv").write_text(table + ",yes")
+    assert cohort(tmp_path, "--beam", "photon")[0] == 0
+
+
 def test_a_folder_with_other_files_is_not_written_to(tmp_path):
     clinic_cases(tmp_path, {"a": 1})
     (tmp_path / "cases").mkdir()

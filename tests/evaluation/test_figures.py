@@ -122,7 +122,7 @@ def test_a_conversion_is_measured_without_the_dose_extra(phantom, tiny_bundle, t
     refused = subprocess.run(
         [*command, "validate", *scans, tmp_path / "dose", "--beam", "photon"], capture_output=True, text=True
     )
-    assert (refused.returncode, "mr2ct[dose]" in refused.stderr) == (2, True)
+    assert (refused.returncode, ".[dose]" in refused.stderr) == (2, True)
 
 
 def test_the_air_that_pads_a_written_ct_is_not_data(tiny_bundle, tmp_path):
@@ -137,3 +137,14 @@ def test_the_air_that_pads_a_written_ct_is_not_data(tiny_bundle, tmp_path):
     assert conversion.qa.provenance.source_grid.size == (12, 40, 24)
     for synthetic in ("out", "out/ct"):
         assert measure(align(Scan(tank() + 40), read_ct(tmp_path / synthetic))).mae_hu < 30
+
+
+def test_convert_warns_of_another_patient_s_reference(tiny_bundle, tmp_path, capsys):
+    for patient in "ab":
+        write_mr_series(500 * (tank() > -500), tmp_path / patient, PatientID=patient, FrameOfReferenceUID="1.2")
+    options = ["--model", str(tiny_bundle), *(f"--accept={name}" for name in get_args(CheckName))]
+    assert main(["convert", str(tmp_path / "a"), str(tmp_path / "ct"), *options]) == 0
+    for patient in "ab":
+        folders = str(tmp_path / patient), str(tmp_path / f"out-{patient}")
+        assert main(["convert", *folders, *options, "--reference", str(tmp_path / "ct")]) == 0
+        assert ("different patient IDs" in capsys.readouterr().out) == (patient == "b")

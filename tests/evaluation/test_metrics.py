@@ -37,3 +37,9 @@ def test_a_cut_face_is_not_skin():
     wide, narrow = (np.broadcast_to(np.hypot(x, y) < radius, (5, 81, 81)) for radius in (30, 26))
     distance = metrics.outline_distance(wide, narrow, (3, 0.5, 0.5), np.broadcast_to(x < 10, wide.shape))
     assert (distance.mean_mm, distance.max_mm) == pytest.approx((2, 2.2), abs=0.25)
+
+
+def test_a_face_just_inside_a_cut_is_not_skin_either():
+    _, y, x = np.ogrid[:9, -40:41, -40:41]
+    whole, within = (np.broadcast_to(each, (9, 81, 81)) for each in (np.hypot(x, y) < 30, x < 10))
+    assert metrics.outline_distance(whole, whole & (x < 9), (3, 1, 1), within).mean_mm < 0.05

@@ -13,7 +13,7 @@ from mr2ct.tables import read_rows
 
 MAX_CASES = 2000
 PATH_COLUMNS = ("real", "synthetic", "mr", "mask", "structures", "plan", "real_dose", "synthetic_dose", "registration")
-COLUMNS = ("case", *PATH_COLUMNS, "series", "target", "prescription_gy", "register", "fill")
+COLUMNS = ("case", *PATH_COLUMNS, "series", "target", "prescription_gy", "register", "fill", "ids_differ")
 _FREE_TEXT = ("notes", "remarks", "comments")
 _FIELDS = {"case": "name", "register": "register_scans"}
 
@@ -24,10 +24,13 @@ class Case(PatientFiles):
     name: str = Field(max_length=100)
     mr: Path | None = None
     series: str | None = None
+    ids_differ: bool = False
 
     def fingerprint(self, *settings: str) -> str:
         """Changes with the bytes of any input or with any setting, but not with where the files are kept."""
-        digest = hashlib.sha256("\0".join([self.model_dump_json(exclude=set(PATH_COLUMNS)), *settings]).encode())
+        digest = hashlib.sha256(
+            "\0".join([self.model_dump_json(exclude={*PATH_COLUMNS, "ids_differ"}), *settings]).encode()
+        )
         for column in PATH_COLUMNS:
             digest.update(column.encode())
             if path := getattr(self, column):

@@ -16,7 +16,7 @@ from mr2ct.dose.patient import VALIDATION_FILE, compare_patient_doses, validate_
 from mr2ct.dose.result import Validation
 from mr2ct.dose.tolerances import Tolerances
 from mr2ct.errors import InputError, UsageError
-from mr2ct.evaluation.pair import conversion_record
+from mr2ct.evaluation.pair import DIFFERENT_IDS, conversion_record
 from mr2ct.evaluation.record import ImageFigures
 from mr2ct.evaluation.report import EVALUATION_FILE, evaluate_to_folder
 from mr2ct.progress import Progress
@@ -120,14 +120,22 @@ def _run_case(
     if not with_dose:
         if not result.exists():
             evaluate_to_folder(patient.read_pair()[0], patient.read_mask(), options.curve, result)
-        return outcome, dict(image_measures(ImageFigures.model_validate_json((result / EVALUATION_FILE).read_bytes())))
+        image = ImageFigures.model_validate_json((result / EVALUATION_FILE).read_bytes())
+        _require_one_patient(case, image.notes)
+        return outcome, dict(image_measures(image))
     if not result.exists() and case.real_dose:
         compare_patient_doses(patient, options.radiation, options.tolerances, result)
     elif not result.exists():
         validate_patient(patient, options, result, progress)
     validation = Validation.model_validate_json((result / VALIDATION_FILE).read_bytes())
+    _require_one_patient(case, [*validation.method, *(validation.image.notes if validation.image else [])])
     control = validation.baselines.get("water")
     outcome = outcome.model_copy(
         update={"judgements": validation.judgements, "control_passed": control and control.passed}
     )
     return outcome, dict([*(image_measures(validation.image) if validation.image else ()), *dose_measures(validation)])
+
+
+def _require_one_patient(case: Case, notes: Sequence[str]) -> None:
+    if DIFFERENT_IDS in notes and not case.ids_differ:
+        raise InputError(f"{DIFFERENT_IDS} If they are, put `yes` in this case's column `ids_differ`.")
