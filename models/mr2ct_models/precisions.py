@@ -84,7 +84,7 @@ def _concatenate_as_integers(graph: onnx.ModelProto) -> None:
     constants, nodes, rounded = _constants(graph), list(graph.graph.node), dict[tuple[object, ...], str]()
     for join, rounding in _rounded_concatenations(graph):
         place, levels = nodes.index(rounding), rounding.input[1:]
-        maps, added = [], []
+        maps, added = list[str](), []
         for name in join.input:
             key = (name, *(constants[level].item() for level in levels))
             if key not in rounded:
