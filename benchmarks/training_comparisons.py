@@ -37,12 +37,12 @@ class Study:
 STUDIES = {
     "limb": Study(
         ["fcn", "gan", "dense-cycle-gan"],
-        ["training.steps=800", "training.learning_rate=1e-3", "generator.widths=[16]", "training.patch=[5,32,32]"],
+        ["training.steps=500", "training.learning_rate=1e-3", "generator.widths=[16]", "training.patch=[5,32,32]"],
     ),
     "brain": Study(
         ["unet-mae", "unet-mi"],
         [
-            "training.steps=1000",
+            "training.steps=700",
             "training.learning_rate=3e-3",
             "generator.widths=[8,16,32,64]",
             "training.patch=[96,96]",
@@ -97,7 +97,7 @@ def main() -> None:
     parser.add_argument("study", choices=STUDIES)
     parser.add_argument("data", type=Path)
     parser.add_argument("output", type=Path)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--full", action="store_true")
     arguments = parser.parse_args()
     study, conditions = STUDIES[arguments.study], {"aligned": arguments.data}

@@ -60,13 +60,20 @@ def find_patients(source: Path) -> list[Patient]:
     patients = [Patient(name, roles) for name, roles in named.items()]
     for entry in _entries(source):
         if not _NAMED.fullmatch(_stem(entry)):
-            patients.append(_patient_in(entry))
+            patients += _group_in(entry) or [_patient_in(entry)]
     names = [patient.name.casefold() for patient in patients]
     if repeated := sorted({name for name in names if names.count(name) > 1}):
         raise InputError(f"These patients are in {source} twice: {', '.join(repeated)}. Keep one of each.")
     if not patients:
         raise InputError(f"{source} holds no patients. Give each one a folder, with their MR and their CT in it.")
     return sorted(patients, key=lambda patient: patient.name)
+
+
+def _group_in(entry: Path) -> list[Patient]:
+    """The patients of a folder such as SynthRAD's `brain`, known by subfolders that hold named scans."""
+    members = [_patient_in(each) for each in _entries(entry) if each.is_dir()] if entry.is_dir() else []
+    volumes = sum(member.export is None and member.name.casefold() not in ("mr", "mri", "ct") for member in members)
+    return members if volumes > 2 else []
 
 
 def _patient_in(entry: Path) -> Patient:

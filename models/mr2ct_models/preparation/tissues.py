@@ -13,6 +13,7 @@ from scipy.spatial import ConvexHull
 IN_PLANE = ndimage.generate_binary_structure(2, 1)[None]
 CORTEX_HU = 240
 MARROW_HU = 70
+FAT_HU = -105
 
 
 class Tissues(NamedTuple):
@@ -59,6 +60,18 @@ def separate_tissues(hu: np.ndarray, pixel_mm: float) -> tuple[Tissues, np.ndarr
     )
     unenhanced = np.where(hu > 35, 35 + 24 * np.tanh((hu - 35) / 30), hu)
     return tissues, np.where(skeleton, hu, unenhanced)
+
+
+def with_added_fat(hu: np.ndarray, pixel_mm: float, thickness_mm: float) -> np.ndarray:
+    """The CT on a wider grid, with this much more fat under the skin in front and a third as much behind."""
+    margin = round(thickness_mm / pixel_mm) + 2
+    hu = np.pad(hu, ((0, 0), (margin, margin), (margin, margin)), constant_values=-1000)
+    body = ndimage.binary_fill_holes(_largest(ndimage.binary_opening(hu > -500, IN_PLANE, 2)), IN_PLANE)
+    under_skin = ndimage.binary_erosion(body, IN_PLANE, 3)
+    away_mm = np.stack([ndimage.distance_transform_edt(~plane, pixel_mm) for plane in body])
+    layer_mm = thickness_mm * np.interp(np.linspace(0, 1, hu.shape[1]), (0.5, 0.85), (1, 1 / 3))[:, None]
+    filled = np.clip((layer_mm - ndimage.gaussian_filter(away_mm, 1)) / pixel_mm + 0.5, 0, 1)
+    return np.where(under_skin, hu, filled * (FAT_HU + 1000) - 1000).astype(np.float32)
 
 
 def _largest(mask: np.ndarray) -> np.ndarray:

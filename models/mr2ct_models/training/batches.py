@@ -1,6 +1,7 @@
 """The batches of one step: real or simulated pairs, back-translated pairs, and unpaired patches."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -16,6 +17,8 @@ from mr2ct_models.training.patches import PatchSource
 from mr2ct_models.training.recipe import Recipe, Stage
 from mr2ct_models.training.simulation import simulate_fat_suppressed_t1
 from mr2ct_models.training.volumes import Volume, load_ct, load_mr, load_pair, load_tissues
+
+ADDED_FAT_MM = 28.0
 
 
 class Patches(NamedTuple):
@@ -44,6 +47,8 @@ class Batches:
         with_ct, with_mr = [case for case in cases if case.ct], [case for case in cases if case.mr]
         if self.simulated:
             self.pairs = source(load_tissues, with_ct, "CTs to simulate MR from")
+            if any(stage.added_fat_share for stage in stages):
+                self.stout = source(partial(load_tissues, added_fat_mm=ADDED_FAT_MM), with_ct, "CTs")
         elif any(stage.batch for stage in stages):
             self.pairs = source(load_pair, [case for case in cases if case.paired], "pairs of MR and CT")
         if any(stage.unpaired_batch for stage in stages):
@@ -59,9 +64,14 @@ class Batches:
             return channels[:, :1] + AIR, channels[:, 1:2], channels[:, 2:]
 
         mrs, cts = [], []
-        if stage.batch:
-            ct, weight, mr = cut(self.pairs, stage.batch)
-            mrs.append((simulate_fat_suppressed_t1(mr) * (weight > 0) if self.simulated else mr, weight))
+        stout = round(stage.batch * stage.added_fat_share) if self.simulated else 0
+        for from_stout, count in ((False, stage.batch - stout), (True, stout)):
+            if not count:
+                continue
+            ct, weight, mr = cut(self.stout if from_stout else self.pairs, count)
+            if self.simulated:
+                mr = simulate_fat_suppressed_t1(mr, stage.weak_suppression_share) * (weight > 0)
+            mrs.append((mr, weight))
             cts.append((ct, weight))
         if stage.back_translated_batch:
             assert to_mr

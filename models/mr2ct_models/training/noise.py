@@ -27,4 +27,4 @@ def smooth_field(like: Tensor, cell: float) -> Tensor:
 def blur(image: Tensor) -> Tensor:
     """A 1-2-1 filter along rows and columns."""
     planes = functional.pad(image.reshape(-1, 1, *image.shape[-2:]), (1, 1, 1, 1), mode="replicate")
-    return functional.avg_pool2d(functional.avg_pool2d(planes, 2, 1), 2, 1).view(image.shape)
+    return functional.avg_pool2d(functional.avg_pool2d(planes, 2, 1), 2, 1).reshape(image.shape)

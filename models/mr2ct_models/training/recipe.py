@@ -90,6 +90,8 @@ class Stage(_Table):
     back_translated_batch: int = Field(0, ge=0, le=4096)
     patch: tuple[Side, ...]
     bone_share: Share = 0
+    weak_suppression_share: Share = 0
+    added_fat_share: Share = 0
     both_directions: bool = False
     learning_rate: PositiveFloat
     discriminator_learning_rate: PositiveFloat = 2e-4

@@ -14,7 +14,7 @@ from mr2ct.synthesis.manifest import VIEWS, Description
 from mr2ct.synthesis.preprocess import preprocess, to_model_grid
 from mr2ct_models.preparation.cases import Case
 from mr2ct_models.preparation.masks import check_hounsfield, pair_mask
-from mr2ct_models.preparation.tissues import separate_tissues
+from mr2ct_models.preparation.tissues import separate_tissues, with_added_fat
 from mr2ct_models.training.networks import AIR, HU_PER_UNIT
 
 AIR_WEIGHT = 0.1
@@ -92,10 +92,13 @@ def load_ct(case: Case, model: Description) -> Volume:
     return _volume(case, model, hu, np.where(fill_holes(hu > SKIN_HU), 1, AIR_WEIGHT), np.zeros_like(hu))
 
 
-def load_tissues(case: Case, model: Description) -> Volume:
+def load_tissues(case: Case, model: Description, added_fat_mm: float = 0) -> Volume:
     assert case.ct
     ct = _ct_on_grid(read_scan(case.ct, "CT"), TISSUE_GRID_MM)
-    tissues, unenhanced = separate_tissues(sitk.GetArrayFromImage(ct), TISSUE_GRID_MM[0])
+    hu = sitk.GetArrayFromImage(ct)
+    if added_fat_mm:
+        hu = with_added_fat(hu, TISSUE_GRID_MM[0], added_fat_mm)
+    tissues, unenhanced = separate_tissues(hu, TISSUE_GRID_MM[0])
     density, *maps = (
         sitk.GetArrayFromImage(to_model_grid(Grid.of(ct).image(each), model.preprocessing.spacing_mm))
         for each in (unenhanced - AIR_HU, *tissues)

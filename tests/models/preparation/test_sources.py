@@ -31,6 +31,11 @@ def test_usual_layouts(layout, tmp_path):
     }
 
 
+def test_patients_may_be_grouped_by_site(tmp_path):
+    paths = [f"brain/1BA00{number}/{role}.nii.gz" for number in range(3) for role in ("mr", "ct")]
+    assert list(found(tmp_path, *paths)) == ["1BA000", "1BA001", "1BA002"]
+
+
 def test_the_folder_may_be_one_patient(tmp_path):
     assert found(tmp_path, "MRI/1.dcm", "MRI/2.dcm", "ct/1.dcm", "ct/2.dcm", "ct_on_mr.nii") == {"in": ["ct", "mr"]}
 
