@@ -1,4 +1,4 @@
-"""Every figure of docs/performance.md, in its order. It needs `MR2CT_TEST_DATA`, DCMTK, Chromium and an idle machine."""
+"""Every figure of docs/performance.md. It needs `MR2CT_TEST_DATA`, DCMTK, Chromium and an idle machine."""
 
 import os
 import subprocess

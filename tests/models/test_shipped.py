@@ -20,7 +20,9 @@ def test_every_form_passes_its_known_answer_and_the_cpu_picks_int8(name):
 @pytest.mark.parametrize("name", VALIDATION)
 def test_the_default_path_is_within_1_hu_of_the_stated_accuracy(data, name):
     model = mr2ct_models.load(name)
-    assert mean_mae_hu(model, read_pairs(data, VALIDATION[name])) == pytest.approx(model.manifest.accuracy.mae_hu, abs=1)
+    assert mean_mae_hu(model, read_pairs(data, VALIDATION[name])) == pytest.approx(
+        model.manifest.accuracy.mae_hu, abs=1
+    )
 
 
 def test_a_whole_head_keeps_its_accuracy(data):
