@@ -74,8 +74,8 @@ def _pair(
         mask = covered & pair_mask(mr, moved)
     if not mask.any():
         raise InputError("The body in the MR, the body in the CT and the mask, if there is one, do not overlap.")
-    # A given mask also tells where a scan was padded or defaced.
-    judged = mask if given_mask else covered
+    # Outside a given mask, an MR of zero has been padded or defaced.
+    judged = covered & (mask | (sitk.GetArrayViewFromImage(mr) > 0)) if given_mask else covered
     agreement = Agreement(
         outline_dice=dice(mr_body(mr) & judged, ct_body(moved) & judged) or 0.0,
         similarity=registration.similarity,

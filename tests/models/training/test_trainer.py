@@ -19,7 +19,7 @@ def run_through(recipe, device):
 
 @pytest.mark.parametrize("name", recipe_names())
 def test_every_shipped_recipe_trains_all_of_its_networks(name, cohort):
-    recipe = tiny(name, cohort, 3)
+    recipe = tiny(name, cohort, 5)
     before = Trainer(recipe, CPU).nets
     trainer, steps = run_through(recipe, CPU)
     assert all(value.isfinite() for terms in steps for value in terms.values())
@@ -30,7 +30,7 @@ def test_every_shipped_recipe_trains_all_of_its_networks(name, cohort):
 @pytest.mark.parametrize("name", METHODS)
 def test_a_step_never_brings_a_value_to_the_host(name, cohort):
     """The meta device holds no values, so anything that would stall a GPU, or that was left on the CPU, raises."""
-    _, steps = run_through(tiny(name, cohort, 3), torch.device("meta"))
+    _, steps = run_through(tiny(name, cohort, 5), torch.device("meta"))
     assert all(value.is_meta for value in steps[-1].values())
 
 
