@@ -16,20 +16,22 @@ from mr2ct.planning_ct import PlanningCt
 from mr2ct.publish import replace_text
 from mr2ct.qa.banner import restamped
 from mr2ct.qa.record import VOID_STRUCTURE, QaRecord, check_names, failures
+from mr2ct.result_files import (
+    BODY_NIFTI,
+    CT_FOLDER,
+    CT_NIFTI,
+    QA_FILE,
+    REPORT_FILE,
+    RTSTRUCT_FILE,
+    UNCERTAINTY_FILE,
+    VOID_NIFTI,
+    WITHHELD_FOLDER,
+)
 from mr2ct.settings import Settings
 
 if TYPE_CHECKING:
     from mr2ct.qa.scan import Scan
 
-CT_FOLDER = "ct"
-CT_NIFTI = "ct.nii.gz"
-BODY_NIFTI = "body.nii.gz"
-VOID_NIFTI = "signal-void.nii.gz"
-RTSTRUCT_FILE = "rtstruct.dcm"
-QA_FILE = "qa.json"
-REPORT_FILE = "report.html"
-UNCERTAINTY_FILE = "uncertainty.nii.gz"
-WITHHELD_FOLDER = "withheld"
 
 _BODY_COLOUR, _VOID_COLOUR = (0, 200, 90), (255, 60, 200)
 

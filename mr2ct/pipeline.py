@@ -19,6 +19,11 @@ from mr2ct.qa.checks import Findings, run_checks
 from mr2ct.qa.intake import require_volume
 from mr2ct.qa.record import QaRecord, check_names, failures, verdict_of
 from mr2ct.qa.summary import provenance, qa_record
+from mr2ct.result_files import (
+    QA_FILE,
+    REPORT_FILE,
+    WITHHELD_FOLDER,
+)
 from mr2ct.series import Series, read_series
 from mr2ct.settings import Settings
 from mr2ct.synthesis.model import Model
@@ -43,8 +48,8 @@ class Conversion:
 
         with lenient_values():
             page = draw_report(self.qa, self.series, self.synthesis, self.findings, self.model.manifest)
-        replace_text(folder / files.REPORT_FILE, page)
-        if (folder / files.QA_FILE).exists() and (stored := files.read_qa(folder)).withheld != self.withheld:
+        replace_text(folder / REPORT_FILE, page)
+        if (folder / QA_FILE).exists() and (stored := files.read_qa(folder)).withheld != self.withheld:
             files.restamp_report(folder, stored)
 
 
@@ -82,7 +87,7 @@ def convert(
         failed, ct_uid = failures(findings.checks), None
         if hold or accepted.issuperset(failed):
             label = Label(model.name, model.sha256, verdict_of(findings.checks), tuple(failed))
-            place = folder if accepted.issuperset(failed) else folder / files.WITHHELD_FOLDER
+            place = folder if accepted.issuperset(failed) else folder / WITHHELD_FOLDER
             ct_uid = _write_ct(place, synthesis, mr, findings, label, settings)
         files.write_uncertainty(folder, findings.image.scan)
         origin = provenance(mr, findings.acquisition, model, tiling, ct_uid, stages.timings_s)

@@ -16,8 +16,13 @@ from mr2ct.evaluation.grids import axis_aligned, box_around, image_like, resampl
 from mr2ct.evaluation.metrics import AIR_BELOW_HU
 from mr2ct.evaluation.outline import ct_body
 from mr2ct.geometry import AIR_HU, Grid
-from mr2ct.output import CT_FOLDER, CT_NIFTI, QA_FILE, read_qa
+from mr2ct.output import read_qa
 from mr2ct.qa.record import QaRecord
+from mr2ct.result_files import (
+    CT_FOLDER,
+    CT_NIFTI,
+    QA_FILE,
+)
 
 LOWEST_HU = -1024.0
 MARGIN_MM = 6.0

@@ -10,6 +10,7 @@ from mr2ct.synthesis.preprocess import foreground_level
 
 _SAMPLES_ACROSS = 64
 _BLANK_SHARE = 0.4
+_DARK_SHARE = 0.8  # anatomy can darken much from one thick slice to the next, as at the lungs
 _NEGATIVE_SHARE = 0.05
 _RAISED_FLOOR = 0.15
 
@@ -19,12 +20,13 @@ def require_volume(image: sitk.Image) -> None:
     if 1 in image.GetSize():
         raise InputError("The MR is a single slice, which makes no planning CT. Export the whole series.")
     voxels = _sample(image)
-    bright = voxels > 0.5 * foreground_level(voxels, 50)
-    blank = voxels == voxels.min(axis=(1, 2), keepdims=True)
-    goes_on = np.logical_or.accumulate((bright & ~blank)[::-1])[::-1]
-    tissue = (bright & ~blank).sum(axis=(1, 2))
-    lost = (bright[:-1] & ~blank[:-1] & blank[1:] & goes_on[1:]).sum(axis=(1, 2))
-    damaged = np.flatnonzero((lost > _BLANK_SHARE * tissue[:-1]) & (tissue[:-1] > 0.1 * tissue.max()))
+    level, flat = foreground_level(voxels, 50), voxels == voxels.min(axis=(1, 2), keepdims=True)
+    bright = (voxels > 0.5 * level) & ~flat
+    tissue = bright.sum(axis=(1, 2))
+    interrupted = bright[:-1] & np.logical_or.accumulate(bright[::-1])[::-1][1:]
+    blank, dark = ((interrupted & lost[1:]).sum(axis=(1, 2)) for lost in (flat, voxels < 0.25 * level))
+    mostly_lost = (blank > _BLANK_SHARE * tissue[:-1]) | (dark > _DARK_SHARE * tissue[:-1])
+    damaged = np.flatnonzero(mostly_lost & (tissue[:-1] > 0.1 * tissue.max()))
     if len(damaged):
         raise InputError(
             f"Slice {damaged[0] + 2} of {len(voxels)} is blank, wholly or in part, between slices that show tissue. "

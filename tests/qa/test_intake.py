@@ -30,7 +30,7 @@ def test_no_real_series_is_taken_for_blank_but_each_is_once_a_slice_is_lost(data
         image = mr2ct.read_series(path).image
         require_volume(image)
         if "vendor-series" not in path.parts:
-            image[:, :, image.GetDepth() // 2] = 0
+            image[:, :, image.GetDepth() // 2] *= 0.1
             with pytest.raises(mr2ct.InputError, match="is blank"):
                 require_volume(image)
 

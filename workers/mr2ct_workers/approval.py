@@ -5,8 +5,10 @@ import time
 from collections.abc import Collection
 
 from mr2ct.errors import UsageError, WithheldError
+from mr2ct.result_files import (
+    QA_FILE,
+)
 from mr2ct_workers.errors import ConflictError
-from mr2ct_workers.results import QA_FILE
 from mr2ct_workers.storage import flush_tree
 from mr2ct_workers.store import JobStore, find_job
 from mr2ct_workers.tables import AuditEntry, Job, State

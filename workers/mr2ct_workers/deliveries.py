@@ -10,6 +10,9 @@ from pathlib import Path
 from sqlalchemy import or_, select
 
 from mr2ct.errors import Mr2ctError
+from mr2ct.result_files import (
+    RTSTRUCT_FILE,
+)
 from mr2ct_workers.archive import zip_sha256
 from mr2ct_workers.inbox import OpenSeries
 from mr2ct_workers.results import ct_files
@@ -61,7 +64,7 @@ def may_leave(store: JobStore, job: Job) -> bool:
 
 
 def outline_file(store: JobStore, job: Job) -> Path:
-    return store.storage.job(job.id).result / "rtstruct.dcm"
+    return store.storage.job(job.id).result / RTSTRUCT_FILE
 
 
 def whole_ct(store: JobStore, job: Job) -> list[Path]:

@@ -4,12 +4,14 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from mr2ct.result_files import (
+    CT_FOLDER,
+    CT_NIFTI,
+)
 from mr2ct_workers.storage import files_in
 from mr2ct_workers.store import JobStore
 from mr2ct_workers.tables import Job
 
-QA_FILE = "qa.json"
-REPORT_FILE = "report.html"
 PATIENT_FILE = "patient.json"
 PREVIEW_FILE = "preview.gz"
 
@@ -33,4 +35,4 @@ def read_patient(store: JobStore, job: Job) -> Patient | None:
 
 def ct_files(result: Path) -> list[Path]:
     """The CT's slices, or its one NIfTI file. Serve them only if the job `has_ct`."""
-    return files_in(result / "ct") or list(result.glob("ct.nii.gz"))
+    return files_in(result / CT_FOLDER) or list(result.glob(CT_NIFTI))

@@ -9,7 +9,12 @@ from pathlib import Path
 import mr2ct
 from mr2ct.dicom.parts import lenient_values
 from mr2ct.errors import InputError, Mr2ctError, WithheldError
-from mr2ct.output import QA_FILE, REPORT_FILE, WITHHELD_FOLDER, read_qa, require_accepted
+from mr2ct.output import read_qa, require_accepted
+from mr2ct.result_files import (
+    QA_FILE,
+    REPORT_FILE,
+    WITHHELD_FOLDER,
+)
 from mr2ct_workers.archive import zip_sha256
 from mr2ct_workers.errors import DISK_FULL, is_database_away, is_disk_full
 from mr2ct_workers.leases import Lease, LeaseLostError, end

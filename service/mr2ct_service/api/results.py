@@ -10,11 +10,17 @@ from fastapi.responses import FileResponse, HTMLResponse, StreamingResponse
 from sqlalchemy import select
 from starlette.concurrency import run_in_threadpool
 
+from mr2ct.result_files import (
+    QA_FILE,
+    REPORT_FILE,
+    RTSTRUCT_FILE,
+    UNCERTAINTY_FILE,
+)
 from mr2ct_service.api.access import AnyCaller, TheGateway
 from mr2ct_service.api.problems import problems
 from mr2ct_workers.archive import zip_chunks, zip_size
 from mr2ct_workers.errors import ConflictError
-from mr2ct_workers.results import QA_FILE, REPORT_FILE, ct_files
+from mr2ct_workers.results import ct_files
 from mr2ct_workers.store import JobStore, find_job
 from mr2ct_workers.tables import AuditEntry, Job, Work
 
@@ -67,14 +73,14 @@ def download_ct(gateway: TheGateway, caller: AnyCaller, id: str) -> Response:
 def download_structures(gateway: TheGateway, caller: AnyCaller, id: str) -> Response:
     """The body outline, and any structure for a density override, on the CT's slices. Withheld with the CT."""
     job = require_ct(gateway.store.job(id))
-    return _file(gateway.store, job, caller.name, "rtstruct.dcm", "application/dicom")
+    return _file(gateway.store, job, caller.name, RTSTRUCT_FILE, "application/dicom")
 
 
 @router.get("/v1/jobs/{id}/uncertainty.nii.gz", **_download("application/gzip"))
 def download_uncertainty(gateway: TheGateway, caller: AnyCaller, id: str) -> Response:
     """The map of the model's disagreement with itself."""
     job = require_result(gateway.store.job(id))
-    return _file(gateway.store, job, caller.name, "uncertainty.nii.gz", "application/gzip")
+    return _file(gateway.store, job, caller.name, UNCERTAINTY_FILE, "application/gzip")
 
 
 @router.get("/v1/jobs/{id}/qa.json", **_download("application/json"))

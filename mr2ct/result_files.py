@@ -1,0 +1,11 @@
+"""The names in a result's folder. The gateway imports these without the imaging libraries."""
+
+CT_FOLDER = "ct"
+CT_NIFTI = "ct.nii.gz"
+BODY_NIFTI = "body.nii.gz"
+VOID_NIFTI = "signal-void.nii.gz"
+RTSTRUCT_FILE = "rtstruct.dcm"
+QA_FILE = "qa.json"
+REPORT_FILE = "report.html"
+UNCERTAINTY_FILE = "uncertainty.nii.gz"
+WITHHELD_FOLDER = "withheld"
