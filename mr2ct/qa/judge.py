@@ -42,4 +42,4 @@ def judge(name: CheckName, readings: Sequence[Reading], limits: QaLimits, sound:
 
 
 def place(point_mm: Sequence[float]) -> str:
-    return "x {:z.0f}, y {:z.0f}, z {:z.0f} mm".format(*point_mm)
+    return "x {}, y {}, z {} mm".format(*map(round, point_mm))
