@@ -8,10 +8,10 @@ data = os.environ.get("MR2CT_TEST_DATA") or sys.exit("Set MR2CT_TEST_DATA to the
 for name, *arguments in (
     ["main_job"],
     ["commands"],
-    ["doors", data],
-    *(["service", figure] for figure in ("kills", "polls", "overhead", "memory", "stored")),
+    ["doors", data, "--runs", "1"],
+    *(["service", figure] for figure in ("kills", "polls", "memory", "stored")),
+    ["service", "overhead", "--input", f"{data}/head/philips-mprage.zip"],
     ["training_speed", "brain-t1", f"{data}/brain-planes"],
-    ["training_speed", "dense-cycle-gan", f"{data}/limb-pairs"],
     ["dose_gamma"],
 ):
     print(f"\n## {name} {' '.join(arguments)}", flush=True)

@@ -99,7 +99,9 @@ def outline_distance(
     inner = ndimage.minimum_filter(within, [3 if length > 2 else 1 for length in within.shape], mode="constant")
     cuts = KDTree(np.argwhere((first | second) & within & ~inner) * np.array(spacing_mm))
     distances = np.concatenate([KDTree(to).query(start)[0] for start, to in (surfaces, surfaces[::-1])])
-    distances = distances[distances <= cuts.query(np.concatenate(surfaces))[0]]
+    # Searching only as far as each distance is many times as fast as finding the nearest cut.
+    nearer_cuts = cuts.query_ball_point(np.concatenate(surfaces), distances * (1 - 1e-9), return_length=True)
+    distances = distances[(nearer_cuts == 0) | (distances == 0)]
     if not len(distances):
         return None
     return OutlineDistance(float(distances.mean()), float(np.percentile(distances, 95)), float(distances.max()))

@@ -7,4 +7,4 @@ from mr2ct.errors import UsageError
 
 def require_training_extra() -> None:
     if missing := [name for name in ("torch", "onnx", "safetensors", "matplotlib") if not find_spec(name)]:
-        raise UsageError(f"This command needs {', '.join(missing)}. Install mr2ct with its extra: mr2ct[train].")
+        raise UsageError(f"This command needs {', '.join(missing)}. In a clone of mr2ct: pip install .[train]")
