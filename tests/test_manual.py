@@ -45,7 +45,7 @@ def test_every_link_leads_to_a_file():
 
 
 def test_every_command_is_one_that_the_program_takes():
-    lines = [line for page in PAGES for code in blocks(page, "sh") for line in code.splitlines()]
+    lines = [line for page in PAGES for code in blocks(page, "sh") for line in code.replace("\\\n", "").splitlines()]
     commands = [found[1] for line in lines if (found := re.match(r"(?:\w+=\S+ )*mr2ct (.*)", line))]
     assert len(commands) > 15
     for command in commands:
