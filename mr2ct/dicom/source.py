@@ -70,7 +70,7 @@ def read_source(stack: Stack, part: Part, series: Sequence[Part]) -> Source:
     try:
         header = read_instance(stack.slices[0][0].instance.file, whole=True).header
         inherited = inherit(header)
-        counts = stated_counts(part, series, len({file for one in series for file in one.files}))
+        counts = stated_counts(part, series, len({file for one in series for file in one.files}), header)
         instances = dict.fromkeys(
             (str(one.get("SOPClassUID", "")), str(one.get("SOPInstanceUID", ""))) for one in headers
         )

@@ -64,9 +64,11 @@ def series_description(part: Part) -> str:
     return str(part.header.get("SeriesDescription") or "") if part.header else ""
 
 
-def stated_counts(part: Part, series: Sequence[Part], file_count: int) -> list[tuple[int, int]]:
+def stated_counts(
+    part: Part, series: Sequence[Part], file_count: int, whole_header: Dataset | None = None
+) -> list[tuple[int, int]]:
     """(received, stated) for each tag that counts the part's slices, or the images of its whole series."""
-    header = read_instance(part.files[0], whole=True).header
+    header = whole_header or read_instance(part.files[0], whole=True).header
     slice_counts = [header.get("NumberOfSlices")]
     for creator, (group, offset) in _PRIVATE_SLICE_COUNTS.items():
         try:
