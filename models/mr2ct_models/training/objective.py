@@ -11,6 +11,7 @@ from mr2ct_models.training import losses
 from mr2ct_models.training.batches import Batch, Patches
 from mr2ct_models.training.networks import AIR, HU_PER_UNIT, ClassifierDiscriminator
 from mr2ct_models.training.recipe import Loss, Stage
+from mr2ct_models.training.volumes import AIR_WEIGHT
 
 Translate = Callable[[Tensor], Tensor]
 
@@ -36,6 +37,7 @@ def generator_terms(nets: nn.ModuleDict, batch: Batch, stage: Stage) -> tuple[di
     """The weighted terms by name, and what the discriminators learn from afterwards."""
     loss, pairs = stage.loss, batch.pairs
     emphasis = torch.where(batch.ct.image * HU_PER_UNIT > BONE_FROM_HU, loss.bone, 1.0)
+    emphasis = torch.where(batch.ct.weight < 1.5 * AIR_WEIGHT, loss.air, emphasis)
     mr, ct = batch.mr, Patches(batch.ct.image, batch.ct.weight * emphasis)
 
     def to_mr(image: Tensor) -> Tensor:
@@ -47,7 +49,9 @@ def generator_terms(nets: nn.ModuleDict, batch: Batch, stage: Stage) -> tuple[di
     ]
     terms: dict[str, Tensor] = {}
     contests = {}
-    for name, source, target, there, back, background in directions[: 2 if stage.both_directions else 1]:
+    if not stage.both_directions:
+        directions = directions[1:] if stage.reverse_only else directions[:1]
+    for name, source, target, there, back, background in directions:
         made = there(source.image)
         if pairs:
             paired = Patches(target.image[:pairs], target.weight[:pairs])

@@ -17,12 +17,16 @@ class _Table(BaseModel):
 
 
 class Data(_Table):
-    """`mr` and `ct` are patterns for more unpaired scans, relative to the folder."""
+    """Where the scans are. `mr` and `ct` are patterns for more unpaired scans, relative to the folder.
+
+    `teacher` is the model whose answers stand in for the CTs of the MRs that have none.
+    """
 
     folder: Path | None = None
     mr: tuple[str, ...] = ()
     ct: tuple[str, ...] = ()
     pairing: Literal["registered", "unpaired", "simulated"] = "registered"
+    teacher: str | None = None
 
 
 class Generator(_Table):
@@ -63,6 +67,20 @@ class Augmentation(_Table):
     noise: Share = 0
 
 
+class Artefacts(_Table):
+    """The share of MR patches that get each artefact. `dark_lesions` is for heads."""
+
+    noise: Share = 0
+    ghosts: Share = 0
+    ghosts_in_air: Share = 0
+    dim_bands: Share = 0
+    shading: Share = 0
+    motion: Share = 0
+    thick_slices: Share = 0
+    coarse_voxels: Share = 0
+    dark_lesions: Share = 0
+
+
 class Loss(_Table):
     """Weights of the terms. `cycle` scales the distance and gradient terms of an image cycled back to itself."""
 
@@ -73,6 +91,7 @@ class Loss(_Table):
     adversarial: NonNegativeFloat = 0
     cycle: NonNegativeFloat = 0
     bone: PositiveFloat = 1
+    air: PositiveFloat = 1
 
     @model_validator(mode="after")
     def _anchors_the_scale(self) -> Self:
@@ -88,11 +107,15 @@ class Stage(_Table):
     batch: int = Field(ge=0, le=4096)
     unpaired_batch: int = Field(0, ge=0, le=4096)
     back_translated_batch: int = Field(0, ge=0, le=4096)
+    distilled_batch: int = Field(0, ge=0, le=4096)
     patch: tuple[Side, ...]
     bone_share: Share = 0
     weak_suppression_share: Share = 0
     added_fat_share: Share = 0
+    artefacts: Artefacts = Artefacts()
     both_directions: bool = False
+    reverse_only: bool = False
+    freeze_normalisation: bool = False
     learning_rate: PositiveFloat
     discriminator_learning_rate: PositiveFloat = 2e-4
     schedule: Literal["constant", "linear"] = "constant"
@@ -102,6 +125,11 @@ class Stage(_Table):
     average: Decay = 0
     loss: Loss = Loss()
 
+    @property
+    def trains_reverse(self) -> bool:
+        """Whether this stage trains the CT-to-MR generator."""
+        return self.both_directions or self.reverse_only
+
     def rate_factor(self, step: int) -> float:
         falling = 1 - step / self.steps if self.schedule == "linear" else 1.0
         return falling * min(1.0, (step + 1) / (self.warmup_steps + 1))
@@ -110,6 +138,8 @@ class Stage(_Table):
     def _consistent(self) -> Self:
         if self.loss.cycle and not self.both_directions:
             raise ValueError("a cycle term needs both_directions = true")
+        if self.reverse_only and (self.both_directions or self.back_translated_batch or self.loss.adversarial):
+            raise ValueError("reverse_only takes neither both_directions, back-translation nor an adversarial term")
         if self.unpaired_batch and not (self.loss.cycle and self.loss.adversarial):
             raise ValueError("unpaired patches teach nothing without a cycle term and an adversarial term")
         if not self.batch + self.unpaired_batch:
@@ -161,6 +191,10 @@ class Recipe(_Table):
             if self.data.pairing == "unpaired" and stage.batch:
                 raise ValueError(f"stage {name}: unpaired data needs batch = 0 and an unpaired_batch")
             if stage.back_translated_batch and not reverse_trained:
-                raise ValueError(f"stage {name}: back-translation needs an earlier stage with both_directions = true")
-            reverse_trained |= stage.both_directions
+                raise ValueError(
+                    f"stage {name}: back-translation needs an earlier stage with both_directions or reverse_only"
+                )
+            if stage.distilled_batch and not self.data.teacher:
+                raise ValueError(f"stage {name}: distilled_batch needs data.teacher")
+            reverse_trained |= stage.trains_reverse
         return self

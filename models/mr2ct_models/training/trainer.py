@@ -23,7 +23,7 @@ class Trainer:
         self.recipe, self.device, self.steps_done = recipe, device, 0
         torch.manual_seed(recipe.seed)
         stages = recipe.stages.values()
-        sides = ["ct", "mr"] if any(stage.both_directions for stage in stages) else ["ct"]
+        sides = ["ct", "mr"] if any(stage.trains_reverse for stage in stages) else ["ct"]
         generators = {f"to_{side}": build_generator(recipe.generator) for side in sides}
         if recipe.generator.start_from:
             for generator in generators.values():
@@ -34,6 +34,7 @@ class Trainer:
         self.nets = nn.ModuleDict({name: net for group in groups.values() for name, net in group.items()}).to(device)
         if device.type == "cuda":
             torch.backends.cudnn.benchmark = True
+        if device.type == "cuda" or recipe.generator.dimensions == 2:
             layout = torch.channels_last if recipe.generator.dimensions == 2 else torch.channels_last_3d
             self.nets.to(memory_format=layout)  # type: ignore[call-overload]
         # The running average of the MR-to-CT generator is what gets validated and exported.
@@ -64,6 +65,10 @@ class Trainer:
         torch.manual_seed(int(seeds.generate_state(1, np.uint64)[0]))
         batch = batches.draw(stage, getattr(self.nets, "to_mr", None))
         self.nets.train()
+        if stage.freeze_normalisation:  # a few patches say less of the statistics than the earlier training did
+            for layer in self.nets.modules():
+                if isinstance(layer, nn.BatchNorm2d):
+                    layer.eval()
         with self._mixed_precision():
             terms, contests = generator_terms(self.nets, batch, stage)
         self._descend("generators", terms, stage.learning_rate * stage.rate_factor(step), stage)

@@ -1,6 +1,6 @@
 """Scans as training holds them: on the model's grid, after the preprocessing that serving uses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +11,13 @@ from mr2ct.geometry import AIR_HU, Grid
 from mr2ct.series import read_series
 from mr2ct.synthesis.body import SKIN_HU, fill_holes, search_region
 from mr2ct.synthesis.manifest import VIEWS, Description
+from mr2ct.synthesis.model import Model
 from mr2ct.synthesis.preprocess import preprocess, to_model_grid
+from mr2ct.synthesis.synthesize import synthesize
 from mr2ct_models.preparation.cases import Case
 from mr2ct_models.preparation.masks import check_hounsfield, pair_mask
 from mr2ct_models.preparation.tissues import separate_tissues, with_added_fat
+from mr2ct_models.training.brain import brain_depth, without_specks_in_brain
 from mr2ct_models.training.networks import AIR, HU_PER_UNIT
 
 AIR_WEIGHT = 0.1
@@ -75,7 +78,7 @@ def load_pair(case: Case, model: Description) -> Volume:
     mr = _preprocessed(case, model)
     hu, mask = reference_on(Grid.of(mr), case, mr)
     signal = sitk.GetArrayFromImage(mr)
-    air = ~mask & (signal < DARK_MR * _normalised_level(model))
+    air = ~mask & (signal < DARK_MR * normalised_level(model))
     return _volume(case, model, np.where(air, AIR_HU, hu), mask + AIR_WEIGHT * air, signal)
 
 
@@ -90,6 +93,25 @@ def load_ct(case: Case, model: Description) -> Volume:
     assert case.ct
     hu = sitk.GetArrayFromImage(_ct_on_grid(read_scan(case.ct, "CT"), model.preprocessing.spacing_mm))
     return _volume(case, model, hu, np.where(fill_holes(hu > SKIN_HU), 1, AIR_WEIGHT), np.zeros_like(hu))
+
+
+def load_distilled(case: Case, model: Description, teacher: Model) -> Volume:
+    """An MR that has no CT, with the teacher's answer in its place: the mean for the scan and its mirror image."""
+    mr = _preprocessed(case, model)
+    grid, signal = Grid.of(mr), sitk.GetArrayFromImage(mr)
+
+    def answer(voxels: np.ndarray) -> np.ndarray:
+        ct = synthesize(grid.image(voxels), teacher, "full").patient_ct
+        return sitk.GetArrayFromImage(grid.resample(ct, AIR_HU))
+
+    hu = without_specks_in_brain((answer(signal) + answer(signal[..., ::-1])[..., ::-1]) / 2)
+    return _volume(case, model, hu, np.where(fill_holes(hu > SKIN_HU), 1, AIR_WEIGHT), signal)
+
+
+def with_brain_depth(volume: Volume) -> Volume:
+    """Adds a last channel that says how deep in the brain each voxel lies."""
+    depth = brain_depth(volume.ct * HU_PER_UNIT).astype(np.float16)
+    return replace(volume, channels=np.concatenate([volume.channels, depth[None]]))
 
 
 def load_tissues(case: Case, model: Description, added_fat_mm: float = 0) -> Volume:
@@ -108,7 +130,8 @@ def load_tissues(case: Case, model: Description, added_fat_mm: float = 0) -> Vol
     return _volume(case, model, hu, np.where(fill_holes(hu > SKIN_HU), 1, 5 * AIR_WEIGHT), *maps)
 
 
-def _normalised_level(model: Description) -> float:
+def normalised_level(model: Description) -> float:
+    """The signal that the model's normalisation gives to typical tissue."""
     assert model.preprocessing.normalisation
     return model.preprocessing.normalisation.target
 
