@@ -5,7 +5,7 @@ import time
 import numpy as np
 import SimpleITK as sitk
 
-from mr2ct.dose.gamma import CRITERIA, pass_percent
+from mr2ct.dose.analysis.gamma import CRITERIA, pass_percent
 
 
 def dose(shift_mm: float, gain: float) -> sitk.Image:

@@ -13,13 +13,13 @@ import SimpleITK as sitk
 
 import mr2ct_models
 from mr2ct import read_series, synthesize
-from mr2ct.dose.cohort.constancy import read_cohort
-from mr2ct.dose.cohort.summary import Cohort, find
-from mr2ct.evaluation.grids import image_like, resample, resample_mask, values
-from mr2ct.evaluation.metrics import AIR_BELOW_HU
-from mr2ct.evaluation.pair import read_ct, read_mask
-from mr2ct.geometry import AIR_HU
-from mr2ct.tables import write_rows
+from mr2ct.commissioning.constancy import read_cohort
+from mr2ct.commissioning.summary import Cohort, find
+from mr2ct.core.csv_tables import write_rows
+from mr2ct.evaluation.pair import read_mask
+from mr2ct.imaging.grids import image_like, resample, resample_mask, values
+from mr2ct.imaging.hounsfield import AIR_BELOW_HU, AIR_HU
+from mr2ct.result.reading import read_ct
 from mr2ct_service.cli import main as mr2ct
 
 ROWS = (

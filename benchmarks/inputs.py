@@ -13,9 +13,9 @@ from pydicom.uid import EnhancedMRImageStorage
 from scipy.spatial.transform import Rotation
 
 import mr2ct
-from mr2ct.dicom.derived import item
-from mr2ct.dicom.mr import write_mr_series
-from mr2ct.geometry import Grid
+from mr2ct.imaging.grid import Grid
+from mr2ct.io.dicom.write.derived import item
+from mr2ct.io.dicom.write.mr import write_mr_series
 from mr2ct.synthesis.preprocess import to_model_grid
 
 Maker = Callable[[Path, Path], Path]

@@ -16,7 +16,7 @@ import SimpleITK as sitk
 from pydicom.uid import CTImageStorage, ExplicitVRLittleEndian, generate_uid
 
 from mr2ct import Model
-from mr2ct.synthesis.manifest import VIEWS
+from mr2ct.bundle.manifest import VIEWS
 from mr2ct.synthesis.preprocess import correct_bias
 
 PLANES_PER_BATCH = 4

@@ -9,7 +9,8 @@ from PIL import Image, ImageDraw
 
 import mr2ct
 import mr2ct_models
-from mr2ct.geometry import AIR_HU, Grid
+from mr2ct.imaging.grid import Grid
+from mr2ct.imaging.hounsfield import AIR_HU
 
 HEADING_PIXELS = 34
 

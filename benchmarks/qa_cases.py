@@ -9,7 +9,7 @@ from pathlib import Path
 
 import mr2ct
 import mr2ct_models
-from mr2ct.qa.checks import check_image
+from mr2ct.qa.findings import check_image
 from mr2ct.qa.scan import Scan
 from tests.qa import cases
 from tests.qa.variations import Subject

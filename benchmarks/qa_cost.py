@@ -9,17 +9,19 @@ import time
 from itertools import pairwise
 from pathlib import Path
 
+from mr2ct.qa.provenance_of import provenance
+
 import mr2ct
 import mr2ct_models
-from mr2ct.output import write_uncertainty
 from mr2ct.pipeline import Conversion
-from mr2ct.qa.checks import run_checks
-from mr2ct.qa.summary import provenance, qa_record
+from mr2ct.qa.findings import run_checks
+from mr2ct.qa.summary import qa_record
+from mr2ct.result.writing import write_uncertainty
 
 
 def cpu_seconds(mr, synthesis, model, folder):
     times = [time.process_time()]
-    findings = run_checks(mr, synthesis, model, mr2ct.Settings())
+    findings = run_checks(mr, synthesis, model, "fast", mr2ct.Settings())
     qa = qa_record(mr, synthesis, findings, set(), provenance(mr, findings.acquisition, model, "fast", None, {}), None)
     times.append(time.process_time())
     write_uncertainty(folder, findings.image.scan)

@@ -13,8 +13,9 @@ from scipy import stats
 
 import mr2ct
 import mr2ct_models
-from mr2ct.geometry import AIR_HU, Grid
-from mr2ct.qa.plausibility import worst_cluster
+from mr2ct.imaging.grid import Grid
+from mr2ct.imaging.hounsfield import AIR_HU
+from mr2ct.qa.checks.uncertainty import worst_cluster
 from mr2ct.qa.scan import Scan
 
 WRONG_HU = 200

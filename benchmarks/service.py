@@ -30,8 +30,8 @@ import mr2ct
 import mr2ct_models
 from mr2ct.phantom import write_head_phantom
 from mr2ct_workers.settings import JobSettings
-from mr2ct_workers.store import JobStore
-from mr2ct_workers.tables import Job, new_id
+from mr2ct_workers.store.job_store import JobStore
+from mr2ct_workers.store.tables import Job, new_id
 from tests.bundles import stub_bundle
 from tests.service.servers import KEY, Service, eventually, running_postgres, running_redis, zipped
 

@@ -12,7 +12,7 @@ import SimpleITK as sitk
 import mr2ct
 import mr2ct_models
 from mr2ct.evaluation.metrics import dice
-from mr2ct.geometry import Grid
+from mr2ct.imaging.grid import Grid
 from mr2ct_models.preparation.masks import mr_body
 
 HELD_OUT_MR = "mr/tcga-dd-a4nj.zip"

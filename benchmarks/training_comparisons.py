@@ -16,8 +16,9 @@ import numpy as np
 import SimpleITK as sitk
 from scipy.stats import ttest_rel
 
-from mr2ct.geometry import AIR_HU, Grid
-from mr2ct.publish import published_folder
+from mr2ct.core.atomic_files import published_folder
+from mr2ct.imaging.grid import Grid
+from mr2ct.imaging.hounsfield import AIR_HU
 from mr2ct_models.preparation.cases import find_cases, patients_of
 from mr2ct_models.training import loop, processes
 from mr2ct_models.training.dataset import find_split

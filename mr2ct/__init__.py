@@ -4,20 +4,20 @@ import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
-from mr2ct.errors import DeviceError, InputError, LimitError, ModelError, Mr2ctError, UsageError, WithheldError
+from mr2ct.core.errors import DeviceError, InputError, LimitError, ModelError, Mr2ctError, UsageError, WithheldError
+from mr2ct.core.version import __version__
 
 if TYPE_CHECKING:
-    from mr2ct.output import release
+    from mr2ct.core.settings import Settings
+    from mr2ct.io.series import Series, inspect, read_series
     from mr2ct.pipeline import Conversion, convert
-    from mr2ct.series import Series, inspect, read_series
-    from mr2ct.settings import Settings
+    from mr2ct.result.release import release
     from mr2ct.synthesis.model import Model
     from mr2ct.synthesis.synthesize import Synthesis, synthesize
 
 # The dose extra brings in a telemetry client that pydantic would otherwise load into every process.
 os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "logfire-plugin")
 
-__version__ = "0.1.0"
 __all__ = [
     "Conversion",
     "DeviceError",
@@ -31,6 +31,7 @@ __all__ = [
     "Synthesis",
     "UsageError",
     "WithheldError",
+    "__version__",
     "convert",
     "inspect",
     "read_series",
@@ -42,13 +43,13 @@ __all__ = [
 _HOMES = {
     "Conversion": "pipeline",
     "Model": "synthesis.model",
-    "Series": "series",
-    "Settings": "settings",
+    "Series": "io.series",
+    "Settings": "core.settings",
     "Synthesis": "synthesis.synthesize",
     "convert": "pipeline",
-    "inspect": "series",
-    "read_series": "series",
-    "release": "output",
+    "inspect": "io.series",
+    "read_series": "io.series",
+    "release": "result.release",
     "synthesize": "synthesis.synthesize",
 }
 

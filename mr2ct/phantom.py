@@ -6,8 +6,8 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from mr2ct.dicom.mr import write_mr_series
-from mr2ct.geometry import Grid
+from mr2ct.imaging.grid import Grid
+from mr2ct.io.dicom.write.mr import write_mr_series
 
 _EXTENT_MM = (184, 224, 180)
 _FAT, _MUSCLE, _BONE, _MARROW, _FLUID, _GREY, _WHITE = 900, 330, 30, 420, 130, 400, 580

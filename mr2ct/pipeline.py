@@ -7,26 +7,25 @@ from pathlib import Path
 
 from pydicom.uid import generate_uid
 
-from mr2ct import output as files
-from mr2ct.dicom.ct import Label
-from mr2ct.dicom.parts import lenient_values
+from mr2ct.core.atomic_files import published_folder, replace_text, require_free
+from mr2ct.core.progress import Progress, Stages
+from mr2ct.core.settings import Settings
 from mr2ct.evaluation.record import ImageFigures
-from mr2ct.geometry import Grid
-from mr2ct.planning_ct import planning_ct
-from mr2ct.progress import Progress, Stages
-from mr2ct.publish import published_folder, replace_text, require_free
-from mr2ct.qa.checks import Findings, run_checks
-from mr2ct.qa.intake import require_volume
+from mr2ct.imaging.grid import Grid
+from mr2ct.io.dicom.read.parts import lenient_values
+from mr2ct.io.dicom.write.ct import Label
+from mr2ct.io.series import Series, read_series
+from mr2ct.qa.checks.intake import require_volume
+from mr2ct.qa.findings import Findings, run_checks
 from mr2ct.qa.record import QaRecord, check_names, failures, verdict_of
-from mr2ct.qa.summary import provenance, qa_record
-from mr2ct.result_files import (
-    QA_FILE,
-    REPORT_FILE,
-    WITHHELD_FOLDER,
-)
-from mr2ct.series import Series, read_series
-from mr2ct.settings import Settings
+from mr2ct.qa.site_checks import provenance
+from mr2ct.qa.summary import qa_record
+from mr2ct.result.files import QA_FILE, REPORT_FILE, WITHHELD_FOLDER
+from mr2ct.result.reading import read_ct, read_qa
+from mr2ct.result.release import require_accepted
+from mr2ct.result.writing import restamp_report, write_dicom, write_nifti, write_qa, write_uncertainty
 from mr2ct.synthesis.model import Model
+from mr2ct.synthesis.planning_grid import planning_ct
 from mr2ct.synthesis.synthesize import Synthesis, synthesize
 from mr2ct.synthesis.tiling import TilingName
 
@@ -44,13 +43,13 @@ class Conversion:
         return self.qa.withheld
 
     def write_report(self, folder: Path) -> None:
-        from mr2ct.qa.report import draw_report  # the CT does not wait for this import either
+        from mr2ct.qa.report.page import draw_report
 
         with lenient_values():
             page = draw_report(self.qa, self.series, self.synthesis, self.findings, self.model.manifest)
         replace_text(folder / REPORT_FILE, page)
-        if (folder / QA_FILE).exists() and (stored := files.read_qa(folder)).withheld != self.withheld:
-            files.restamp_report(folder, stored)
+        if (folder / QA_FILE).exists() and (stored := read_qa(folder)).withheld != self.withheld:
+            restamp_report(folder, stored)
 
 
 def convert(
@@ -81,7 +80,7 @@ def convert(
     synthesis = synthesize(mr.image, model, tiling, stages.advance, settings)
     with lenient_values(), published_folder(output) as folder:
         stages.start("check")
-        findings = run_checks(mr, synthesis, model, settings)
+        findings = run_checks(mr, synthesis, model, tiling, settings)
         evaluation = None if reference is None else _evaluate(synthesis, mr, Path(reference), stages)
         stages.start("write")
         failed, ct_uid = failures(findings.checks), None
@@ -89,16 +88,16 @@ def convert(
             label = Label(model.name, model.sha256, verdict_of(findings.checks), tuple(failed))
             place = folder if accepted.issuperset(failed) else folder / WITHHELD_FOLDER
             ct_uid = _write_ct(place, synthesis, mr, findings, label, settings)
-        files.write_uncertainty(folder, findings.image.scan)
+        write_uncertainty(folder, findings.image.scan)
         origin = provenance(mr, findings.acquisition, model, tiling, ct_uid, stages.timings_s)
         qa = qa_record(mr, synthesis, findings, accepted, origin, evaluation)
-        files.write_qa(folder, qa)
+        write_qa(folder, qa)
     conversion = Conversion(qa, mr, synthesis, findings, model)
     if report:
         conversion.write_report(output)
     stages.advance(1)
     if not hold:
-        files.require_accepted(qa, accepted)
+        require_accepted(qa, accepted)
     return conversion
 
 
@@ -106,7 +105,7 @@ def _evaluate(synthesis: Synthesis, mr: Series, reference: Path, stages: Stages)
     from mr2ct.evaluation.figures import compare_with_reference  # few jobs need the registration that it loads
 
     stages.start("evaluate")
-    return compare_with_reference(synthesis.patient_ct, mr, reference)
+    return compare_with_reference(synthesis.patient_ct, mr, read_ct(reference))
 
 
 def _write_ct(
@@ -116,8 +115,8 @@ def _write_ct(
     ct = planning_ct(synthesis, Grid.of(mr.image), settings)
     voids = findings.image.voids.on(ct.grid)
     if not mr.source:
-        files.write_nifti(folder, ct, voids, label)
+        write_nifti(folder, ct, voids, label)
         return None
     series_uid = generate_uid(None)
-    files.write_dicom(folder, ct, voids, mr.source, series_uid, label, settings)
+    write_dicom(folder, ct, voids, mr.source, series_uid, label, settings)
     return series_uid

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from mr2ct.synthesis.manifest import Accuracy, Description, Graph, Network, Normalisation, Preprocessing
+from mr2ct.bundle.manifest import Accuracy, Description, Graph, Network, Normalisation, Preprocessing
 from mr2ct_models.bundle import KNOWN_ANSWER_FILE, file_entry, write_manifest
 
 MEDIAN_TO_HALF = Normalisation(percentile=50, target=0.5)

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+import mr2ct_models
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -32,3 +34,13 @@ def tiny_bundle(tmp_path_factory):
     from tests.bundles import stub_bundle
 
     return stub_bundle(tmp_path_factory.mktemp("bundles") / "tiny", spacing_mm=(4, 4, 4))
+
+
+@pytest.fixture(scope="session")
+def brain():
+    return mr2ct_models.load("brain-t1").manifest
+
+
+@pytest.fixture(scope="session")
+def limb():
+    return mr2ct_models.load("limb-t1").manifest

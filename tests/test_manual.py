@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from mr2ct.dose.tolerances import Tolerances
-from mr2ct.qa.commissioning import read_record
+from mr2ct.dose.analysis.tolerances import Tolerances
+from mr2ct.qa.site_record import read_record
 from mr2ct_models.training.recipe_files import read_recipe
 from mr2ct_service.cli import build_parser
 from tests.bundles import stub_bundle

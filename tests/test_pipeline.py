@@ -7,7 +7,7 @@ import SimpleITK as sitk
 
 import mr2ct
 import mr2ct_models
-from mr2ct.dicom.mr import write_mr_series
+from mr2ct.io.dicom.write.mr import write_mr_series
 from mr2ct.phantom import head_phantom
 from mr2ct.qa.record import CheckName, failures
 from mr2ct_service.cli import main

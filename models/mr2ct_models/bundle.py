@@ -11,11 +11,12 @@ import onnx
 import SimpleITK as sitk
 import tomli_w
 
-from mr2ct.errors import ModelError
-from mr2ct.geometry import AIR_HU, Grid
+from mr2ct.bundle.manifest import MANIFEST_FILE, VIEWS, BundleFile, Description, Graph, Manifest, Precision
+from mr2ct.core.atomic_files import published_folder
+from mr2ct.core.errors import ModelError
+from mr2ct.imaging.grid import Grid
+from mr2ct.imaging.hounsfield import AIR_HU
 from mr2ct.phantom import head_phantom
-from mr2ct.publish import published_folder
-from mr2ct.synthesis.manifest import MANIFEST_FILE, VIEWS, BundleFile, Description, Graph, Manifest, Precision
 from mr2ct.synthesis.model import Model
 from mr2ct.synthesis.preprocess import preprocess
 from mr2ct.synthesis.session import create_session

@@ -3,9 +3,9 @@
 from os import PathLike
 from pathlib import Path
 
-from mr2ct.errors import UsageError
-from mr2ct.settings import Device, Settings
-from mr2ct.synthesis.manifest import MANIFEST_FILE, Precision
+from mr2ct.bundle.manifest import MANIFEST_FILE, Precision
+from mr2ct.core.errors import UsageError
+from mr2ct.core.settings import Device, Settings
 from mr2ct.synthesis.model import Model
 
 SHIPPED = Path(__file__).parent / "shipped"

@@ -1,0 +1,1 @@
+"""Compares doses on a synthetic and a real CT."""

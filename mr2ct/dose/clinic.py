@@ -5,18 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 import SimpleITK as sitk
 
-from mr2ct.dicom.rt.dose import Dose
-from mr2ct.dose.comparison import compare_doses
-from mr2ct.dose.dvh import Dvh
-from mr2ct.dose.gamma import CUTOFF_PERCENT
-from mr2ct.dose.plan import Radiation, covering
+from mr2ct.core.errors import InputError
+from mr2ct.dose.analysis.comparison import compare_doses
+from mr2ct.dose.analysis.dvh import Dvh
+from mr2ct.dose.analysis.gamma import CUTOFF_PERCENT
+from mr2ct.dose.analysis.tolerances import Tolerances
+from mr2ct.dose.engines.plan import Radiation, covering
 from mr2ct.dose.result import Outcome, Validation
-from mr2ct.dose.structures import Structure
-from mr2ct.dose.targets import high_dose_region
-from mr2ct.dose.tolerances import Tolerances
-from mr2ct.errors import InputError
-from mr2ct.evaluation.grids import axis_aligned, corners_mm, grid_around, image_like, resample, values
+from mr2ct.dose.structures.structure import Structure
+from mr2ct.dose.structures.targets import high_dose_region
 from mr2ct.evaluation.pair import DIFFERENT_IDS
+from mr2ct.imaging.grids import axis_aligned, corners_mm, grid_around, image_like, resample, values
+from mr2ct.io.dicom.rt.dose import Dose
 
 MOST_FINE_VOXELS = 40_000_000
 SAME_DOSE = "The two doses are equal in every voxel. Was the plan copied without being recalculated?"

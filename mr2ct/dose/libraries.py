@@ -5,7 +5,7 @@ import os
 from importlib.util import find_spec
 from types import ModuleType
 
-from mr2ct.errors import UsageError
+from mr2ct.core.errors import UsageError
 
 # pyRadPlan installs a telemetry client, which pydantic would otherwise load as a plugin.
 os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")

@@ -4,13 +4,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from mr2ct.calibration import GENERIC_CURVE, SCHNEIDER_DENSITY, Curve
-from mr2ct.dose.plan import Radiation
-from mr2ct.dose.tolerances import Tolerances
-from mr2ct.evaluation.record import Figures
+from mr2ct.core.strict_model import StrictModel
+from mr2ct.dose.analysis.tolerances import Tolerances
+from mr2ct.dose.engines.plan import Radiation
+from mr2ct.imaging.calibration import GENERIC_CURVE, SCHNEIDER_DENSITY, Curve
 
 
-class Options(Figures):
+class Options(StrictModel):
     radiation: Radiation
     gantry_deg: tuple[float, ...] = Field((), max_length=36)
     grid_mm: float = Field(2.0, ge=1, le=10)

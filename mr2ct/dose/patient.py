@@ -7,25 +7,26 @@ from typing import Annotated
 import SimpleITK as sitk
 from pydantic import BaseModel, ConfigDict, Field
 
-from mr2ct.dicom.rt.dose import read_dose, write_doses
-from mr2ct.dicom.rt.plan import ImportedPlan, read_plan
-from mr2ct.dicom.rt.registration import read_registration
+from mr2ct.core.atomic_files import published_folder, require_free
+from mr2ct.core.errors import InputError, UsageError
+from mr2ct.core.progress import Progress
+from mr2ct.dose.analysis.tolerances import Tolerances
 from mr2ct.dose.clinic import compare_clinic_doses
+from mr2ct.dose.engines.plan import Radiation
 from mr2ct.dose.libraries import require_dose_extra
 from mr2ct.dose.options import Options
-from mr2ct.dose.plan import Radiation
 from mr2ct.dose.report import validation_report
 from mr2ct.dose.result import Outcome, Validation
-from mr2ct.dose.structure_files import read_structures, target_first
-from mr2ct.dose.structures import Structure, moved
-from mr2ct.dose.targets import inside_drawn_body
-from mr2ct.dose.tolerances import Tolerances
+from mr2ct.dose.structures.files import read_structures, target_first
+from mr2ct.dose.structures.structure import Structure, moved
+from mr2ct.dose.structures.targets import inside_drawn_body
 from mr2ct.dose.validation import validate
-from mr2ct.errors import InputError, UsageError
 from mr2ct.evaluation.figures import measure
-from mr2ct.evaluation.pair import DIFFERENT_IDS, Pair, Scan, align, read_ct, read_mask
-from mr2ct.progress import Progress
-from mr2ct.publish import published_folder, require_free
+from mr2ct.evaluation.pair import DIFFERENT_IDS, Pair, Scan, align, read_mask
+from mr2ct.io.dicom.rt.dose import read_dose, write_doses
+from mr2ct.io.dicom.rt.plan import ImportedPlan, read_plan
+from mr2ct.io.dicom.rt.registration import read_registration
+from mr2ct.result.reading import read_ct
 
 VALIDATION_FILE = "validation.json"
 

@@ -5,11 +5,12 @@ from itertools import cycle
 import numpy as np
 
 from mr2ct.dose.result import Outcome, Validation
-from mr2ct.evaluation.charts import COLOURS, Line, LineChart
-from mr2ct.evaluation.grids import resample, values
-from mr2ct.evaluation.pictures import panels
-from mr2ct.evaluation.report import ct_panels, profile_charts, profiles, render
-from mr2ct.qa.pictures import HEAT
+from mr2ct.evaluation.report import ct_panels, profile_charts, profiles
+from mr2ct.imaging.grids import resample, values
+from mr2ct.reporting.charts import COLOURS, Line, LineChart
+from mr2ct.reporting.pages import render
+from mr2ct.reporting.panels import panels
+from mr2ct.reporting.pictures import HEAT
 
 
 def validation_report(outcome: Outcome) -> str:

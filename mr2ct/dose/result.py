@@ -7,17 +7,18 @@ from typing import Any, Literal
 import SimpleITK as sitk
 from pydantic import Field
 
-from mr2ct import __version__
-from mr2ct.dicom.acquisition import Patient
-from mr2ct.dose.comparison import DoseComparison
-from mr2ct.dose.plan import Radiation
-from mr2ct.dose.robustness import Robustness
-from mr2ct.dose.tolerances import Judgement, Tolerances, judge
+from mr2ct.core.strict_model import StrictModel
+from mr2ct.core.version import __version__
+from mr2ct.dose.analysis.comparison import DoseComparison
+from mr2ct.dose.analysis.robustness import Robustness
+from mr2ct.dose.analysis.tolerances import Judgement, Tolerances, judge
+from mr2ct.dose.engines.plan import Radiation
 from mr2ct.evaluation.pair import Pair
-from mr2ct.evaluation.record import Figures, ImageFigures
+from mr2ct.evaluation.record import ImageFigures
+from mr2ct.io.dicom.read.acquisition import Patient
 
 
-class Baseline(Figures):
+class Baseline(StrictModel):
     """The same plan on a stand-in for the synthetic CT."""
 
     passed: bool
@@ -25,7 +26,7 @@ class Baseline(Figures):
     doses: DoseComparison
 
 
-class MonteCarloDoses(Figures):
+class MonteCarloDoses(StrictModel):
     protons: int
     doses: DoseComparison
     noise: DoseComparison

@@ -6,29 +6,29 @@ from dataclasses import dataclass, replace
 import numpy as np
 import SimpleITK as sitk
 
-from mr2ct.dicom.rt.plan import ImportedPlan
-from mr2ct.dose import pencil_beam
-from mr2ct.dose.comparison import DoseComparison, compare_doses
-from mr2ct.dose.dvh import Dvh
-from mr2ct.dose.imported import as_plan
-from mr2ct.dose.monte_carlo import MonteCarlo
+from mr2ct.core.errors import InputError
+from mr2ct.core.progress import Progress
+from mr2ct.dose.analysis.comparison import DoseComparison, compare_doses
+from mr2ct.dose.analysis.dvh import Dvh
+from mr2ct.dose.analysis.ranges import range_shifts_mm
+from mr2ct.dose.analysis.robustness import robustness
+from mr2ct.dose.analysis.tolerances import judge
+from mr2ct.dose.engines import pencil_beam
+from mr2ct.dose.engines.imported import as_plan
+from mr2ct.dose.engines.monte_carlo import MonteCarlo
+from mr2ct.dose.engines.plan import Plan, averaged_onto, covering, dose_grid, relative_density
+from mr2ct.dose.engines.planning import make_plan
 from mr2ct.dose.options import Options
-from mr2ct.dose.plan import Plan, averaged_onto, covering, dose_grid, relative_density
-from mr2ct.dose.planning import make_plan
-from mr2ct.dose.ranges import range_shifts_mm
 from mr2ct.dose.result import Baseline, MonteCarloDoses, Outcome, Validation
-from mr2ct.dose.robustness import robustness
-from mr2ct.dose.structures import Structure
-from mr2ct.dose.targets import check_inside, high_dose_region, inside_drawn_body, spherical_target, with_body
-from mr2ct.dose.tolerances import judge
-from mr2ct.errors import InputError
+from mr2ct.dose.structures.structure import Structure
+from mr2ct.dose.structures.targets import check_inside, high_dose_region, inside_drawn_body, spherical_target, with_body
 from mr2ct.evaluation.baselines import BASELINES
 from mr2ct.evaluation.figures import length_differences, measure, patient_only
-from mr2ct.evaluation.grids import image_like, resample_mask, values
 from mr2ct.evaluation.metrics import mean_absolute_error
 from mr2ct.evaluation.pair import Pair, region_to_measure
-from mr2ct.geometry import AIR_HU
-from mr2ct.progress import Progress
+from mr2ct.imaging.grids import image_like, resample_mask, values
+from mr2ct.imaging.hounsfield import AIR_HU
+from mr2ct.io.dicom.rt.plan import ImportedPlan
 
 PRESCRIPTION_GY = {"photon": 45.0, "proton": 60.0}
 SCENARIO_GRID_MM = 3.0

@@ -1,0 +1,1 @@
+"""Compares a synthetic CT with a real one."""

@@ -5,14 +5,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import SimpleITK as sitk
 
-from mr2ct.evaluation.grids import image_like, values
-from mr2ct.evaluation.metrics import tissue_masks
-from mr2ct.geometry import AIR_HU
+from mr2ct.imaging.grids import image_like, values
+from mr2ct.imaging.hounsfield import AIR_HU, BULK_HU, tissue_masks
 
 if TYPE_CHECKING:
     from mr2ct.evaluation.pair import Pair
-
-BULK_HU = {"air": -1000.0, "fat": -100.0, "soft": 30.0, "bone": 700.0}
 
 
 def all_water(pair: "Pair") -> sitk.Image:

@@ -1,20 +1,20 @@
 """How far a synthetic CT's image lies from the real one."""
 
 from dataclasses import asdict
-from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from mr2ct.calibration import GENERIC_CURVE, Curve
 from mr2ct.evaluation import metrics
-from mr2ct.evaluation.grids import image_like, points_mm, values
-from mr2ct.evaluation.pair import Pair, Scan, align, read_ct, region_to_measure
+from mr2ct.evaluation.pair import Pair, Scan, align, region_to_measure
 from mr2ct.evaluation.record import ImageFigures, LengthDifferences, Outline, RegionFigures
-from mr2ct.geometry import AIR_HU, Grid
-from mr2ct.path_length import path_lengths_mm, towards_source
-from mr2ct.series import Series
+from mr2ct.imaging.calibration import GENERIC_CURVE, Curve
+from mr2ct.imaging.grid import Grid
+from mr2ct.imaging.grids import image_like, points_mm, values
+from mr2ct.imaging.hounsfield import AIR_BELOW_HU, AIR_HU, tissue_masks
+from mr2ct.imaging.path_length import path_lengths_mm, towards_source
+from mr2ct.io.series import Series
 
 PATH_SLICES = 9
 PATH_DIRECTIONS = 36
@@ -25,10 +25,10 @@ OUTLINES_DIFFER = (
 )
 
 
-def compare_with_reference(ct: sitk.Image, mr: Series, reference: Path) -> ImageFigures:
+def compare_with_reference(ct: sitk.Image, mr: Series, reference: Scan) -> ImageFigures:
     """Measures the CT made from `mr` against a real one, which is registered if its frame of reference differs."""
     synthetic = Scan(ct, mr.frame_of_reference_uid, mr.source.inherited if mr.source else None, Grid.of(mr.image))
-    return measure(align(read_ct(reference), synthetic))
+    return measure(align(reference, synthetic))
 
 
 def measure(pair: Pair, mask: sitk.Image | None = None, curve: Curve = GENERIC_CURVE) -> ImageFigures:
@@ -52,7 +52,7 @@ def measure(pair: Pair, mask: sitk.Image | None = None, curve: Curve = GENERIC_C
     body_dice = metrics.dice(pair.real_body & pair.shared, pair.synthetic_body & pair.shared)
     return ImageFigures(
         **figures_in(region).model_dump(),
-        tissues={name: figures_in(part) for name, part in metrics.tissue_masks(real, region).items() if part.any()},
+        tissues={name: figures_in(part) for name, part in tissue_masks(real, region).items() if part.any()},
         bone_dice=metrics.bone_dice(real, synthetic, region),
         body_dice=body_dice,
         outline_distance=Outline(**asdict(outline)) if outline else None,
@@ -75,7 +75,7 @@ def length_differences(differences_mm: np.ndarray) -> LengthDifferences:
 def patient_only(ct: sitk.Image, pair: Pair) -> sitk.Image:
     """Air instead of the couch and the supports, which no MR shows."""
     hu, body = values(ct), pair.real_body | pair.synthetic_body
-    partly_skin = ndimage.maximum_filter(body, (1, 3, 3)) & (hu < metrics.AIR_BELOW_HU)
+    partly_skin = ndimage.maximum_filter(body, (1, 3, 3)) & (hu < AIR_BELOW_HU)
     return image_like(np.where(body | partly_skin, hu, AIR_HU), ct)
 
 

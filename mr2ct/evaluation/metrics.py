@@ -6,20 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-AIR_BELOW_HU = -400.0
-BONE_FROM_HU = 200.0
-TISSUE_RANGES_HU = {
-    "air": (-np.inf, AIR_BELOW_HU),
-    "fat": (AIR_BELOW_HU, -30.0),
-    "soft": (-30.0, BONE_FROM_HU),
-    "bone": (BONE_FROM_HU, np.inf),
-}
+from mr2ct.imaging.hounsfield import BONE_FROM_HU
+
 SSIM_RANGE_HU = 4095.0
 SSIM_WINDOW = 7
-
-
-def tissue_masks(ct: np.ndarray, body: np.ndarray) -> dict[str, np.ndarray]:
-    return {name: body & (ct >= low) & (ct < high) for name, (low, high) in TISSUE_RANGES_HU.items()}
 
 
 def mean_absolute_error(real: np.ndarray, synthetic: np.ndarray, mask: np.ndarray) -> float:

@@ -5,24 +5,16 @@ from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
-from pydantic import ValidationError
 from pydicom import Dataset
 
-import mr2ct
-from mr2ct.dicom.acquisition import Patient, read_patient
-from mr2ct.errors import InputError
-from mr2ct.evaluation import registration
-from mr2ct.evaluation.grids import axis_aligned, box_around, image_like, resample, resample_mask, values
-from mr2ct.evaluation.metrics import AIR_BELOW_HU
-from mr2ct.evaluation.outline import ct_body
-from mr2ct.geometry import AIR_HU, Grid
-from mr2ct.output import read_qa
-from mr2ct.qa.record import QaRecord
-from mr2ct.result_files import (
-    CT_FOLDER,
-    CT_NIFTI,
-    QA_FILE,
-)
+from mr2ct.core.errors import InputError
+from mr2ct.imaging import registration
+from mr2ct.imaging.grid import Grid
+from mr2ct.imaging.grids import axis_aligned, box_around, image_like, resample, resample_mask, values
+from mr2ct.imaging.hounsfield import AIR_BELOW_HU, AIR_HU
+from mr2ct.imaging.outline import ct_body
+from mr2ct.io.dicom.read.acquisition import Patient, read_patient
+from mr2ct.io.series import read_series
 
 LOWEST_HU = -1024.0
 MARGIN_MM = 6.0
@@ -55,30 +47,8 @@ class Pair:
     patient: Patient | None
 
 
-def read_ct(path: Path) -> Scan:
-    """DICOM (folder, ZIP or file), NIfTI, or the output folder of `convert`."""
-    qa = conversion_record(path)
-    if (path / QA_FILE).is_file():
-        found = [path / name for name in (CT_FOLDER, CT_NIFTI) if (path / name).exists()]
-        if not found:
-            raise InputError("That conversion holds no CT, because QA withheld it. Convert again with --accept CHECK.")
-        path = found[0]
-    series = mr2ct.read_series(path, modality="CT")
-    identity = series.source.inherited if series.source else None
-    return Scan(series.image, series.frame_of_reference_uid, identity, qa.provenance.source_grid if qa else None)
-
-
-def conversion_record(path: Path) -> QaRecord | None:
-    """The `qa.json` of `convert`, given its output folder or the CT inside that."""
-    folder = path.parent if path.name in (CT_FOLDER, CT_NIFTI) else path
-    try:
-        return read_qa(folder) if (folder / QA_FILE).is_file() else None
-    except ValidationError:
-        raise InputError("The qa.json beside the synthetic CT is damaged. Convert again, or move the CT.") from None
-
-
 def read_mask(path: Path) -> sitk.Image:
-    return mr2ct.read_series(path).image != 0
+    return read_series(path).image != 0
 
 
 def align(real: Scan, synthetic: Scan, *, register: bool | None = None, fill: bool = False) -> Pair:

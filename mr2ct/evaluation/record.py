@@ -1,13 +1,9 @@
 """Image figures, as the JSON files hold them. Every difference is synthetic minus real."""
 
-from pydantic import BaseModel, ConfigDict
+from mr2ct.core.strict_model import StrictModel
 
 
-class Figures(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class RegionFigures(Figures):
+class RegionFigures(StrictModel):
     volume_cc: float
     mae_hu: float
     mean_error_hu: float
@@ -16,13 +12,13 @@ class RegionFigures(Figures):
     ncc: float | None
 
 
-class Outline(Figures):
+class Outline(StrictModel):
     mean_mm: float
     p95_mm: float
     max_mm: float
 
 
-class LengthDifferences(Figures):
+class LengthDifferences(StrictModel):
     rays: int
     mean_mm: float
     sd_mm: float

@@ -1,40 +1,27 @@
 """The image comparison as text, and as a folder with a report, a difference map and line profiles."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
 
-from mr2ct import __version__
-from mr2ct.calibration import Curve
-from mr2ct.evaluation.charts import COLOURS, Line, LineChart
+from mr2ct.core.atomic_files import published_folder
+from mr2ct.core.csv_tables import write_rows
 from mr2ct.evaluation.figures import measure
-from mr2ct.evaluation.grids import nearest_index, values
-from mr2ct.evaluation.outline import deepest_point
 from mr2ct.evaluation.pair import Pair
-from mr2ct.evaluation.pictures import GREYS, Panels, panels
 from mr2ct.evaluation.record import ImageFigures
-from mr2ct.geometry import Grid
-from mr2ct.nifti import save_nifti
-from mr2ct.publish import published_folder
-from mr2ct.qa.pages import environment
-from mr2ct.tables import write_rows
+from mr2ct.imaging.calibration import Curve
+from mr2ct.imaging.grid import Grid
+from mr2ct.imaging.grids import nearest_index, values
+from mr2ct.imaging.outline import deepest_point
+from mr2ct.io.nifti import save_nifti
+from mr2ct.reporting.charts import COLOURS, Line, LineChart
+from mr2ct.reporting.pages import number, render
+from mr2ct.reporting.panels import GREYS, Panels, panels
 
 EVALUATION_FILE = "evaluation.json"
 _DIRECTIONS = ("z, towards the head", "y, towards the back", "x, towards the left")
-
-
-def number(value: float | None, decimals: int = 2) -> str:
-    return "–" if value is None else f"{round(value, decimals) + 0.0:.{decimals}f}"
-
-
-def render(template: str, **context: Any) -> str:
-    pages = environment(Path(__file__).with_name("templates"))
-    pages.filters["number"] = number
-    return pages.get_template(template).render(version=__version__, now=datetime.now(UTC), **context)
 
 
 def evaluate_to_folder(pair: Pair, mask: sitk.Image | None, curve: Curve, output: Path) -> ImageFigures:

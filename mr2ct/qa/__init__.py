@@ -1,0 +1,1 @@
+"""Judges whether a synthetic CT can be trusted."""

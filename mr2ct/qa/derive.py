@@ -12,20 +12,29 @@ from dataclasses import dataclass, field
 import numpy as np
 import SimpleITK as sitk
 
-from mr2ct.dicom.acquisition import contrast_named
-from mr2ct.errors import InputError
-from mr2ct.geometry import AIR_HU, Grid
-from mr2ct.qa.anatomy import limb_or_trunk_readings
-from mr2ct.qa.atlas import mean_plane
-from mr2ct.qa.head import CORONAL_MM, SAGITTAL_MM, Head, Template, centre_under, silhouette
-from mr2ct.qa.limits import HeadAtlas, Limit, MeasureName, Protocol, QaLimits
-from mr2ct.qa.margins import BRIGHT_FLUID_MARGINS, HEAD_MARGINS, HEAD_REASONED, OTHER_MARGINS, OTHER_REASONED, Margins
-from mr2ct.qa.plausibility import hu_readings
+from mr2ct.bundle.limits import HeadAtlas, Limit, MeasureName, Protocol, QaLimits
+from mr2ct.core.errors import InputError
+from mr2ct.imaging.grid import Grid
+from mr2ct.imaging.hounsfield import AIR_HU
+from mr2ct.imaging.outline import SKIN_HU, fill_holes
+from mr2ct.imaging.signal import foreground_level
+from mr2ct.io.dicom.read.acquisition import contrast_named
+from mr2ct.qa.checks.anatomy import limb_or_trunk_readings
+from mr2ct.qa.checks.hu_plausibility import hu_readings
+from mr2ct.qa.checks.signal_void import void_readings
+from mr2ct.qa.profiles.atlas import mean_plane
+from mr2ct.qa.profiles.head_pose import CORONAL_MM, SAGITTAL_MM, Head, Template, centre_under, silhouette
+from mr2ct.qa.profiles.margins import (
+    BRIGHT_FLUID_MARGINS,
+    HEAD_MARGINS,
+    HEAD_REASONED,
+    OTHER_MARGINS,
+    OTHER_REASONED,
+    Margins,
+)
+from mr2ct.qa.profiles.vault import Rays, fluid_brightness
 from mr2ct.qa.scan import Scan, Volume
-from mr2ct.qa.vault import Rays, fluid_brightness
-from mr2ct.qa.voids import void_readings
-from mr2ct.synthesis.body import SKIN_HU, fill_holes
-from mr2ct.synthesis.preprocess import foreground_level, to_model_grid
+from mr2ct.synthesis.preprocess import to_model_grid
 
 _HEAD_SITES = re.compile(r"brain|head|skull|crani", re.I)
 _HEAD_GRID_MM, _OTHER_GRID_MM = (1.0, 1.0, 1.0), (1.5, 1.5, 3.0)

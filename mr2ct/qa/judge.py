@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mr2ct.qa.limits import MeasureName, QaLimits
+from mr2ct.bundle.limits import Level, MeasureName, QaLimits
 from mr2ct.qa.record import Check, CheckName, Measurement, severity
 
 NO_LIMITS = "The model states no limits for this check, so a person must judge it."
@@ -43,3 +43,11 @@ def judge(name: CheckName, readings: Sequence[Reading], limits: QaLimits, sound:
 
 def place(point_mm: Sequence[float]) -> str:
     return "x {}, y {}, z {} mm".format(*map(round, point_mm))
+
+
+def review_if_doubted(
+    name: CheckName, value: str | None, limit: str | None, doubts: list[str | None], sound: str
+) -> Check:
+    doubt = " ".join(filter(None, doubts))
+    level: Level = "review" if doubt else "pass"
+    return Check(name=name, level=level, value=value or "unknown", limit=limit, message=doubt or sound)

@@ -1,15 +1,14 @@
 """`qa.json`: the checks, the verdict, and where the result came from."""
 
 from collections.abc import Iterable
-from datetime import datetime
 from typing import Literal, get_args
 
 from pydantic import BaseModel, ConfigDict
 
-from mr2ct.errors import UsageError
+from mr2ct.bundle.limits import Level, MeasureName
+from mr2ct.core.errors import UsageError
 from mr2ct.evaluation.record import ImageFigures
-from mr2ct.geometry import Grid
-from mr2ct.qa.limits import Level, MeasureName
+from mr2ct.qa.provenance import Provenance
 from mr2ct.synthesis.body import DetachedObject
 
 VOID_STRUCTURE = "SIGNAL_VOID"
@@ -18,6 +17,7 @@ CheckName = Literal[
     "distortion",
     "sequence",
     "position",
+    "population",
     "resolution",
     "anatomy",
     "truncation",
@@ -78,27 +78,6 @@ class PathLengths(Record):
 
     point_lps_mm: tuple[float, ...]
     beams: list[PathLength]
-
-
-class Provenance(Record):
-    """The scanner, the protocol and the UIDs are absent for NIfTI."""
-
-    model_name: str
-    model_sha256: str
-    software_version: str
-    onnxruntime_version: str
-    device: str
-    precision: str
-    tiling: str
-    created: datetime
-    timings_s: dict[str, float]
-    source_grid: Grid | None = None
-    scanner: str | None = None
-    protocol: str | None = None
-    study_uid: str | None = None
-    frame_of_reference_uid: str | None = None
-    source_series_uid: str | None = None
-    ct_series_uid: str | None = None
 
 
 class QaRecord(Record):

@@ -7,9 +7,9 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from mr2ct.geometry import AIR_HU, Box, Grid
-from mr2ct.synthesis.body import cell_means
-from mr2ct.synthesis.preprocess import foreground_level
+from mr2ct.imaging.grid import Box, Grid, cell_means
+from mr2ct.imaging.hounsfield import AIR_HU
+from mr2ct.imaging.signal import foreground_level
 
 CELL_MM = 2.4
 _HIGHEST_NOISE_FLOOR = 0.35

@@ -1,19 +1,12 @@
 """Gathers a conversion's findings into `qa.json`."""
 
-from datetime import UTC, datetime
-
-import onnxruntime
-
-from mr2ct import __version__
-from mr2ct.dicom.acquisition import Acquisition
 from mr2ct.evaluation.record import ImageFigures
-from mr2ct.geometry import Grid
-from mr2ct.qa.bulk_density import path_lengths
-from mr2ct.qa.checks import Findings
+from mr2ct.io.series import Series
+from mr2ct.qa.findings import Findings
 from mr2ct.qa.judge import place
-from mr2ct.qa.record import Provenance, QaRecord, failures, verdict_of
-from mr2ct.series import Series
-from mr2ct.synthesis.model import Model
+from mr2ct.qa.path_lengths import path_lengths
+from mr2ct.qa.provenance import Provenance
+from mr2ct.qa.record import QaRecord, failures, verdict_of
 from mr2ct.synthesis.synthesize import Synthesis
 
 
@@ -38,30 +31,6 @@ def qa_record(
         path_lengths=path_lengths(image.scan, image.centre_mm),
         provenance=origin,
         evaluation=evaluation,
-    )
-
-
-def provenance(
-    mr: Series, acquisition: Acquisition, model: Model, tiling: str, ct_uid: str | None, timings_s: dict[str, float]
-) -> Provenance:
-    session = model.open()
-    return Provenance(
-        model_name=model.name,
-        model_sha256=model.sha256,
-        software_version=__version__,
-        onnxruntime_version=onnxruntime.__version__,
-        device=session.device,
-        precision=session.precision,
-        tiling=tiling,
-        created=datetime.now(UTC),
-        timings_s=timings_s,
-        source_grid=Grid.of(mr.image),
-        scanner=acquisition.scanner,
-        protocol=acquisition.protocol,
-        study_uid=mr.source and mr.source.inherited.StudyInstanceUID,
-        frame_of_reference_uid=mr.source and mr.source.inherited.FrameOfReferenceUID,
-        source_series_uid=mr.source and mr.source.series_uid,
-        ct_series_uid=ct_uid,
     )
 
 

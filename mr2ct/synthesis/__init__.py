@@ -1,0 +1,1 @@
+"""From MR to HU: preprocessing, tiles, ONNX Runtime sessions and the planning grid."""

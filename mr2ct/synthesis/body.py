@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from mr2ct.geometry import Grid, bounding_box
-from mr2ct.synthesis.preprocess import foreground_level
+from mr2ct.imaging.grid import Grid, bounding_box, cell_means
+from mr2ct.imaging.outline import SKIN_HU, fill_holes
+from mr2ct.imaging.signal import foreground_level
 
-SKIN_HU = -600
 _CELL_MM = 2.5
 _MARGIN_CELLS = 2
 _SMALLEST_OBJECT_ML = 0.05
@@ -69,28 +69,6 @@ def outline(hu: np.ndarray, grid: Grid) -> tuple[np.ndarray, list[DetachedObject
             )
     solid[box] = filled
     return solid, sorted(detached, key=lambda one: -one.volume_ml)
-
-
-def fill_holes(mask: np.ndarray) -> np.ndarray:
-    """Fills what is enclosed within an axial slice or, for a single slice, within that."""
-    axis = mask.shape.index(1) if 1 in mask.shape else 0
-    filled = np.empty_like(mask)
-    for plane, result in zip(np.moveaxis(mask, axis, 0), np.moveaxis(filled, axis, 0), strict=True):
-        framed = np.ones(np.add(plane.shape, 2), bool)
-        framed[1:-1, 1:-1] = ~plane
-        result[:] = ndimage.label(framed)[0][1:-1, 1:-1] != 1
-    return filled
-
-
-def cell_means(voxels: np.ndarray, cell: Sequence[int]) -> np.ndarray:
-    for axis, width in enumerate(cell):
-        rows = np.moveaxis(voxels, axis, 0)
-        total = rows[::width].copy(order="K")
-        for offset in range(1, width):
-            total[: len(rows[offset::width])] += rows[offset::width]
-        total[-1] *= width / (len(rows) - (len(total) - 1) * width)
-        voxels = np.moveaxis(total, 0, axis)
-    return voxels / np.float32(np.prod(cell))
 
 
 def _between(mask: np.ndarray, axis: int) -> np.ndarray:

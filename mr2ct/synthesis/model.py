@@ -4,8 +4,8 @@ import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mr2ct.settings import Device
-from mr2ct.synthesis.manifest import Precision, read_manifest
+from mr2ct.bundle.manifest import Precision, read_manifest
+from mr2ct.core.settings import Device
 
 if TYPE_CHECKING:
     from mr2ct.synthesis.session import Session

@@ -6,11 +6,11 @@ from itertools import permutations
 import numpy as np
 import SimpleITK as sitk
 
-from mr2ct.errors import InputError
-from mr2ct.geometry import IDENTITY, Grid
-from mr2ct.synthesis.manifest import Normalisation, Preprocessing
+from mr2ct.bundle.manifest import Normalisation, Preprocessing
+from mr2ct.core.errors import InputError
+from mr2ct.imaging.grid import IDENTITY, Grid
+from mr2ct.imaging.signal import foreground_level
 
-_SAMPLED_VOXELS = 500_000
 _N4_VOXELS = 3_000
 _N4_ITERATIONS = [10, 10]
 
@@ -58,17 +58,6 @@ def to_model_grid(image: sitk.Image, spacing_mm: Sequence[float]) -> sitk.Image:
 def normalise(image: sitk.Image, rule: Normalisation) -> sitk.Image:
     reference = foreground_level(sitk.GetArrayViewFromImage(image), rule.percentile)
     return image * (rule.target / reference)
-
-
-def foreground_level(voxels: np.ndarray, percentile: float) -> float:
-    """A percentile of the voxels above the mean, from an even sample of a large volume."""
-    step = max(1, int((voxels.size / _SAMPLED_VOXELS) ** (1 / 3)))
-    sample = voxels[::step, ::step, ::step].ravel()
-    bright = sample[sample > sample.mean(dtype=np.float64)]
-    level = float(np.percentile(bright, percentile)) if bright.size else 0.0
-    if not level > 0:
-        raise InputError("The MR is blank, or its values are not positive. Export the scanner's magnitude images.")
-    return level
 
 
 def correct_bias(image: sitk.Image) -> sitk.Image:

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 import onnxruntime as ort
 
-from mr2ct.errors import DeviceError, ModelError
-from mr2ct.parallel import CORES
-from mr2ct.settings import Device
-from mr2ct.synthesis.manifest import BundleFile, Manifest, Precision
+from mr2ct.bundle.manifest import BundleFile, Manifest, Precision
+from mr2ct.core.errors import DeviceError, ModelError
+from mr2ct.core.settings import Device
+from mr2ct.core.threads import CORES
 
 logger = logging.getLogger(__name__)
 

@@ -7,13 +7,13 @@ from typing import get_args
 import numpy as np
 import SimpleITK as sitk
 
-from mr2ct.errors import InputError, UsageError
-from mr2ct.geometry import AIR_HU, Grid
-from mr2ct.parallel import in_threads
-from mr2ct.series import check_voxel_count
-from mr2ct.settings import Settings
+from mr2ct.bundle.manifest import VIEWS, Network
+from mr2ct.core.errors import InputError, UsageError
+from mr2ct.core.settings import Settings
+from mr2ct.core.threads import in_threads
+from mr2ct.imaging.grid import Grid, check_voxel_count
+from mr2ct.imaging.hounsfield import AIR_HU
 from mr2ct.synthesis.body import DetachedObject, outline, search_region
-from mr2ct.synthesis.manifest import VIEWS, Network
 from mr2ct.synthesis.model import Model
 from mr2ct.synthesis.preprocess import model_grid, preprocess
 from mr2ct.synthesis.tiling import TilingName

@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from mr2ct.geometry import Box
+from mr2ct.imaging.grid import Box
 
 TilingName = Literal["fast", "full", "paper"]
 

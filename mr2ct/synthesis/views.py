@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mr2ct.geometry import AIR_HU, Box, bounding_box
-from mr2ct.parallel import in_threads
-from mr2ct.synthesis.manifest import Network
+from mr2ct.bundle.manifest import Network
+from mr2ct.core.threads import in_threads
+from mr2ct.imaging.grid import Box, bounding_box
+from mr2ct.imaging.hounsfield import AIR_HU
 from mr2ct.synthesis.session import Session
 from mr2ct.synthesis.tiling import BYTES_PER_VOXEL, Tiling, TilingName, fuse, largest_tiling, paper_tiling, round_up
 

@@ -11,9 +11,9 @@ from urllib.error import HTTPError
 from urllib.request import HTTPSHandler, ProxyHandler, Request, build_opener
 
 from mr2ct_service.gateway import Gateway
-from mr2ct_workers.archive import zip_chunks
-from mr2ct_workers.storage import files_in
-from mr2ct_workers.tables import UNFINISHED, State
+from mr2ct_workers.jobs.archive import zip_chunks
+from mr2ct_workers.store.storage import files_in
+from mr2ct_workers.store.tables import UNFINISHED, State
 
 _MODEL = "brain-t1"
 

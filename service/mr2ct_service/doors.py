@@ -8,9 +8,9 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from mr2ct_service.gateway import Gateway
-from mr2ct_workers.closing import close_if_quiet
-from mr2ct_workers.deliveries import deliver_due
-from mr2ct_workers.inbox import OpenSeries, open_series
+from mr2ct_workers.routing.closing import close_if_quiet
+from mr2ct_workers.routing.deliveries import deliver_due
+from mr2ct_workers.routing.inbox import OpenSeries, open_series
 
 log = logging.getLogger(__name__)
 

@@ -10,9 +10,9 @@ from mr2ct_service.metrics import Metrics
 from mr2ct_service.settings import ServiceSettings
 from mr2ct_service.watcher import Watcher
 from mr2ct_workers.errors import BusyError
-from mr2ct_workers.routes import read_routes
-from mr2ct_workers.store import JobStore
-from mr2ct_workers.sweep import Sweeper
+from mr2ct_workers.jobs.sweep import Sweeper
+from mr2ct_workers.routing.routes import read_routes
+from mr2ct_workers.store.job_store import JobStore
 
 
 class SubmissionRate:

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from mr2ct.errors import UsageError
+from mr2ct.core.errors import UsageError
 from mr2ct_service.settings import ServiceSettings
-from mr2ct_workers.storage import locked
-from mr2ct_workers.store import JobStore
-from mr2ct_workers.tables import ApiKey, AuditEntry
+from mr2ct_workers.store.job_store import JobStore
+from mr2ct_workers.store.storage import locked
+from mr2ct_workers.store.tables import ApiKey, AuditEntry
 
 OPERATOR = "operator"
 _RESERVED_NAMES = (OPERATOR, "retention")

@@ -8,8 +8,8 @@ from prometheus_client.core import GaugeMetricFamily, SummaryMetricFamily
 from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 
-from mr2ct_workers.store import JobStore
-from mr2ct_workers.tables import Job, State
+from mr2ct_workers.store.job_store import JobStore
+from mr2ct_workers.store.tables import Job, State
 
 
 class Metrics(Collector):

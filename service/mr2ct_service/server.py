@@ -10,7 +10,7 @@ from contextlib import ExitStack
 
 import uvicorn
 
-from mr2ct.errors import Mr2ctError, UsageError
+from mr2ct.core.errors import Mr2ctError, UsageError
 from mr2ct_service.app import create_app
 from mr2ct_service.demo import run_demo
 from mr2ct_service.doors import dicom_doors
@@ -19,7 +19,7 @@ from mr2ct_service.keys import key_file
 from mr2ct_service.settings import ServiceSettings
 from mr2ct_service.supervisor import embedded_worker
 from mr2ct_workers.logs import configure_logging
-from mr2ct_workers.worker import require_device
+from mr2ct_workers.worker.main import require_device
 
 
 def serve(settings: ServiceSettings, host: str, port: int, worker_count: int, demo: bool) -> None:

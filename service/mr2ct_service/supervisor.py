@@ -10,10 +10,10 @@ from contextlib import contextmanager, suppress
 from sqlalchemy import delete
 from sqlalchemy.exc import SQLAlchemyError
 
-from mr2ct_workers.leases import WORKER_LOST, take_back
-from mr2ct_workers.store import JobStore
-from mr2ct_workers.tables import Job, LiveWorker
-from mr2ct_workers.worker import worker_name
+from mr2ct_workers.store.job_store import JobStore
+from mr2ct_workers.store.leases import WORKER_LOST, take_back
+from mr2ct_workers.store.tables import Job, LiveWorker
+from mr2ct_workers.worker.main import worker_name
 
 log = logging.getLogger(__name__)
 

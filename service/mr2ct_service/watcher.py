@@ -9,8 +9,8 @@ from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.concurrency import run_in_threadpool
 
-from mr2ct_workers.store import JobStore
-from mr2ct_workers.tables import UNFINISHED, Job, Work
+from mr2ct_workers.store.job_store import JobStore
+from mr2ct_workers.store.tables import UNFINISHED, Job, Work
 
 _INTERVAL_S = 0.04
 LONGEST_WAIT_S = 300

@@ -3,9 +3,9 @@
 import numpy as np
 import SimpleITK as sitk
 
-from mr2ct.dose.plan import Plan
-from mr2ct.evaluation.grids import image_like
+from mr2ct.dose.engines.plan import Plan
 from mr2ct.evaluation.pair import Scan, align
+from mr2ct.imaging.grids import image_like
 
 
 def drawn(paint, size=(40, 40, 24), spacing_mm=3.0):
@@ -47,7 +47,7 @@ def saved(image, path):
 
 def proton_field(mev=102.0, gantry_deg=0.0, couch_deg=0.0, spots=None, shifter_mm=0.0):
     """One energy. By default, a square of 7 × 7 equal spots 6 mm apart."""
-    from mr2ct.dose import pencil_beam
+    from mr2ct.dose.engines import pencil_beam
 
     with pencil_beam.pyradplan():
         from pyRadPlan import machines, stf
@@ -73,16 +73,16 @@ def proton_field(mev=102.0, gantry_deg=0.0, couch_deg=0.0, spots=None, shifter_m
 
 
 def pencil_dose(plan, ct, curve=None, grid_mm=3.0):
-    from mr2ct.calibration import GENERIC_CURVE
-    from mr2ct.dose.pencil_beam import beam_doses
-    from mr2ct.dose.plan import dose_grid, relative_density
+    from mr2ct.dose.engines.pencil_beam import beam_doses
+    from mr2ct.dose.engines.plan import dose_grid, relative_density
+    from mr2ct.imaging.calibration import GENERIC_CURVE
 
     density = relative_density(ct, curve or GENERIC_CURVE, dose_grid(ct, grid_mm))
     return image_like(sum(beam_doses(plan, density, sitk.GetArrayFromImage(density) > 0.3)), density)
 
 
 def centroid_mm(dose, above=0.5):
-    from mr2ct.evaluation.grids import points_mm
+    from mr2ct.imaging.grids import points_mm
 
     values = sitk.GetArrayFromImage(dose)
     hot = values > above * values.max()

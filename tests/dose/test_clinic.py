@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mr2ct_service.cli import main
-from tests.dicom.rt.objects import OTHER_FRAME, registration, rtdose, rtstruct, square
+from tests.io.dicom.rt.objects import OTHER_FRAME, registration, rtdose, rtstruct, square
 
 Z, Y, X = np.mgrid[-20:21:2, -24:25:2, -24:25:2]
 DOSE_GY = 50 / (1 + np.exp((np.sqrt(X**2 + Y**2 + Z**2) - 16) / 1.5))

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from pydicom.uid import CTImageStorage
 
-from mr2ct.dicom.mr import write_mr_series
-from mr2ct.dicom.rt.dose import read_dose
+from mr2ct.io.dicom.rt.dose import read_dose
+from mr2ct.io.dicom.write.mr import write_mr_series
 from mr2ct_service.cli import main
-from tests.dicom.rt.objects import FRAME, OTHER_FRAME, photon_plan, rtdose, rtstruct, square
 from tests.dose.phantoms import drawn
 from tests.dose.test_clinic import DOSE_GY, ORIGIN
+from tests.io.dicom.rt.objects import FRAME, OTHER_FRAME, photon_plan, rtdose, rtstruct, square
 
 SHIFT_MM = np.array([200, -30, 0])
 

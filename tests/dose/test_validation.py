@@ -5,14 +5,14 @@ import sys
 import numpy as np
 import pytest
 
-from mr2ct.dicom.rt.dose import read_dose
-from mr2ct.dose.dvh import Dvh
-from mr2ct.dose.planning import PLANNING_SCENARIOS
-from mr2ct.dose.robustness import sample_scenarios
-from mr2ct.dose.structures import shell
+from mr2ct.dose.analysis.dvh import Dvh
+from mr2ct.dose.analysis.robustness import sample_scenarios
+from mr2ct.dose.engines.planning import PLANNING_SCENARIOS
+from mr2ct.dose.structures.structure import shell
+from mr2ct.io.dicom.rt.dose import read_dose
 from mr2ct_service.cli import main
-from tests.dicom.rt.objects import photon_plan, rtstruct, square
 from tests.dose.phantoms import drawn, saved, skull, tank
+from tests.io.dicom.rt.objects import photon_plan, rtstruct, square
 
 # Runs the command line, and lists every use of the network that Python sees, the making of a socket included.
 WATCHED = """

@@ -10,12 +10,13 @@ import SimpleITK as sitk
 
 import mr2ct
 import mr2ct_models
-from mr2ct.dicom.mr import write_mr_series
-from mr2ct.errors import InputError
+from mr2ct.core.errors import InputError
 from mr2ct.evaluation.figures import measure
-from mr2ct.evaluation.grids import image_like, values
-from mr2ct.evaluation.pair import Scan, align, read_ct
+from mr2ct.evaluation.pair import Scan, align
+from mr2ct.imaging.grids import image_like, values
+from mr2ct.io.dicom.write.mr import write_mr_series
 from mr2ct.qa.record import CheckName
+from mr2ct.result.reading import read_ct
 from mr2ct_service.cli import main
 from tests.dose.phantoms import drawn, pair_of, saved, skull, tank
 

@@ -3,7 +3,7 @@
 import numpy as np
 import SimpleITK as sitk
 
-from mr2ct.geometry import Grid
+from mr2ct.imaging.grid import Grid
 
 GRID = Grid((32, 28, 12), (3.0, 3.0, 4.0), (-46.5, -40.5, -22.0))
 #                  air   fat  muscle cortex marrow

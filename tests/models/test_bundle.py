@@ -6,8 +6,8 @@ from onnx import numpy_helper
 
 import mr2ct
 import mr2ct_models
+from mr2ct.bundle.manifest import read_manifest
 from mr2ct.phantom import head_phantom
-from mr2ct.synthesis.manifest import read_manifest
 from mr2ct.synthesis.session import create_session
 from mr2ct_models.bundle import Pair, build_bundle, sample_tiles
 from mr2ct_models.precisions import to_int8

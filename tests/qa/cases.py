@@ -5,11 +5,12 @@ from functools import partial
 import numpy as np
 import SimpleITK as sitk
 
-from mr2ct.geometry import Grid
-from mr2ct.qa.checks import check_image
+from mr2ct.imaging.grid import Grid
+from mr2ct.imaging.outline import fill_holes
+from mr2ct.imaging.signal import foreground_level
+from mr2ct.qa.findings import check_image
 from mr2ct.qa.scan import Scan
-from mr2ct.synthesis.body import fill_holes
-from mr2ct.synthesis.preprocess import foreground_level, preprocess
+from mr2ct.synthesis.preprocess import preprocess
 from tests.qa import variations as vary
 
 HEADS = {

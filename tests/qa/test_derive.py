@@ -5,8 +5,8 @@ import SimpleITK as sitk
 import mr2ct
 from mr2ct.phantom import head_phantom
 from mr2ct.qa.derive import TrainingImages, derive_limits, training_scan
-from mr2ct.qa.head import SAGITTAL_MM, Head, Template, centre_under, rotation, silhouette
-from mr2ct.qa.vault import Rays, fluid_brightness
+from mr2ct.qa.profiles.head_pose import SAGITTAL_MM, Head, Template, centre_under, rotation, silhouette
+from mr2ct.qa.profiles.vault import Rays, fluid_brightness
 from tests.qa import cases
 from tests.qa import variations as vary
 

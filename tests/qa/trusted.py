@@ -3,9 +3,9 @@
 from typing import get_args
 
 import mr2ct
-from mr2ct.dicom.acquisition import read_acquisition
-from mr2ct.qa.commissioning import Commissioned, add_to_record
-from mr2ct.qa.limits import Limit, MeasureName, Protocol, QaLimits
+from mr2ct.bundle.limits import Limit, MeasureName, Protocol, QaLimits
+from mr2ct.io.dicom.read.acquisition import read_acquisition
+from mr2ct.qa.site_record import Commissioned, add_to_record
 from tests.bundles import stub_bundle
 
 ANYTHING_GOES = QaLimits(

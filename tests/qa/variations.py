@@ -5,9 +5,10 @@ import SimpleITK as sitk
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from mr2ct.geometry import Grid
-from mr2ct.synthesis.body import fill_holes
-from mr2ct.synthesis.preprocess import foreground_level, to_model_grid
+from mr2ct.imaging.grid import Grid
+from mr2ct.imaging.outline import fill_holes
+from mr2ct.imaging.signal import foreground_level
+from mr2ct.synthesis.preprocess import to_model_grid
 
 
 class Subject:

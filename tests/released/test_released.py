@@ -14,9 +14,9 @@ import pytest
 
 import mr2ct
 import mr2ct_models
-from mr2ct.output import read_qa
-from mr2ct.qa.commissioning import read_record
-from mr2ct.synthesis.manifest import read_manifest
+from mr2ct.bundle.manifest import read_manifest
+from mr2ct.qa.site_record import read_record
+from mr2ct.result.reading import read_qa
 from tests.service.servers import Service, zipped
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from mr2ct.dicom.mr import write_mr_series
+from mr2ct.io.dicom.write.mr import write_mr_series
 from mr2ct.phantom import head_phantom
 from tests.service.servers import (
     PATIENT_ID,

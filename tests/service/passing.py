@@ -4,8 +4,8 @@ from typing import get_args
 
 import mr2ct
 import mr2ct_models
-from mr2ct.qa.commissioning import Commissioned, add_to_record
-from mr2ct.qa.limits import Limit, MeasureName, Protocol, QaLimits
+from mr2ct.bundle.limits import Limit, MeasureName, Protocol, QaLimits
+from mr2ct.qa.site_record import Commissioned, add_to_record
 from tests.bundles import stub_bundle
 
 SCANNER = {"Manufacturer": "Test", "ManufacturerModelName": "Scanner", "ProtocolName": "T1"}

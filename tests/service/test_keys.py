@@ -3,7 +3,7 @@ import re
 import httpx
 import pytest
 
-from mr2ct.errors import UsageError
+from mr2ct.core.errors import UsageError
 from mr2ct_service.keys import operator_key
 from mr2ct_service.settings import ServiceSettings
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mr2ct_service.api.multipart import MultipartWriter
-from mr2ct_workers.storage import JobFolder, files_in
+from mr2ct_workers.store.storage import JobFolder, files_in
 
 # Pieces that look like the boundary, without ever being it.
 contents = st.lists(st.sampled_from([b"\r\n", b"--", b"\r\n--edg", b"\0", b"\xff"]), max_size=8).map(b"".join)

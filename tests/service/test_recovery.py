@@ -7,9 +7,9 @@ import socket
 import psutil
 import pytest
 
-from mr2ct_workers.broker import TASK, celery_app
+from mr2ct_workers.jobs.broker import TASK, celery_app
 from mr2ct_workers.settings import JobSettings
-from mr2ct_workers.store import JobStore
+from mr2ct_workers.store.job_store import JobStore
 from tests.service.servers import KEY, Faults, eventually, is_gone
 
 LEASE_S = 4

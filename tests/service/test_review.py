@@ -9,7 +9,7 @@ import SimpleITK as sitk
 from playwright.sync_api import expect, sync_playwright
 from pydicom.uid import generate_uid
 
-from mr2ct.dicom.mr import write_mr_series
+from mr2ct.io.dicom.write.mr import write_mr_series
 from mr2ct.phantom import head_phantom
 from mr2ct.qa.judge import place
 from tests.service.servers import KEY, zipped

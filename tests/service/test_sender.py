@@ -6,7 +6,7 @@ from pynetdicom import Association
 from pynetdicom.dimse import DIMSEServiceProvider
 
 from mr2ct_service.dicom_node import sender
-from mr2ct_workers.routes import Route
+from mr2ct_workers.routing.routes import Route
 from tests.service.peers import storescp
 from tests.service.servers import eventually, free_port
 

@@ -10,12 +10,12 @@ from scipy.spatial.transform import Rotation
 
 import mr2ct
 import mr2ct_models
-from mr2ct.geometry import Grid
-from mr2ct.synthesis.manifest import VIEWS, Network
+from mr2ct.bundle.manifest import VIEWS, Network
+from mr2ct.imaging.grid import Grid
 from mr2ct.synthesis.preprocess import correct_bias, to_model_grid
 from mr2ct.synthesis.views import ViewResult, ViewRunner
 from tests.bundles import identity_bundle, stub_bundle
-from tests.dicom.series import centroid_mm
+from tests.io.dicom.series import centroid_mm
 
 array = sitk.GetArrayFromImage
 NETWORKS = {

@@ -1,8 +1,8 @@
 import pytest
 
+from mr2ct_workers.jobs.submission import JobRequest, staging, submit
 from mr2ct_workers.settings import JobSettings
-from mr2ct_workers.store import JobStore
-from mr2ct_workers.submission import JobRequest, staging, submit
+from mr2ct_workers.store.job_store import JobStore
 from tests.service.conftest import postgres  # noqa: F401
 
 

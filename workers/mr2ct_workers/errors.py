@@ -4,7 +4,7 @@ import errno
 
 from sqlalchemy import exc as sql
 
-from mr2ct.errors import Mr2ctError
+from mr2ct.core.errors import Mr2ctError
 
 
 class NotFoundError(Mr2ctError):

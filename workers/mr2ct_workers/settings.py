@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
 
-from mr2ct.settings import Settings
+from mr2ct.core.settings import Settings
 
 
 class JobSettings(Settings):

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from mr2ct.errors import InputError
+from mr2ct.core.errors import InputError
 
 ACQUIRED_MR = "mr-acquired"
 

@@ -8,9 +8,9 @@ from statistics import median
 
 from tqdm import tqdm
 
-from mr2ct.errors import InputError, UsageError
-from mr2ct.parallel import CORES
-from mr2ct.publish import published_folder
+from mr2ct.core.atomic_files import published_folder
+from mr2ct.core.errors import InputError, UsageError
+from mr2ct.core.threads import CORES
 from mr2ct_models.preparation.cases import shuffled
 from mr2ct_models.preparation.contact_sheet import write_contact_sheet
 from mr2ct_models.preparation.outcome import Outcome

@@ -11,10 +11,10 @@ import SimpleITK as sitk
 from PIL import Image
 from scipy import ndimage
 
-from mr2ct.evaluation.metrics import BONE_FROM_HU
-from mr2ct.synthesis.body import SKIN_HU
-from mr2ct.synthesis.preprocess import foreground_level
-from mr2ct.tables import write_rows
+from mr2ct.core.csv_tables import write_rows
+from mr2ct.imaging.hounsfield import BONE_FROM_HU
+from mr2ct.imaging.outline import SKIN_HU
+from mr2ct.imaging.signal import foreground_level
 from mr2ct_models.preparation.outcome import Outcome
 
 PANEL_PIXELS = 280

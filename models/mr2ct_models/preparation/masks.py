@@ -4,10 +4,12 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from mr2ct.errors import InputError
-from mr2ct.geometry import AIR_HU, Grid
-from mr2ct.synthesis.body import fill_holes, outline
-from mr2ct.synthesis.preprocess import foreground_level
+from mr2ct.core.errors import InputError
+from mr2ct.imaging.grid import Grid
+from mr2ct.imaging.hounsfield import AIR_HU
+from mr2ct.imaging.outline import fill_holes
+from mr2ct.imaging.signal import foreground_level
+from mr2ct.synthesis.body import outline
 
 CLOSING_MM = 5.0
 

@@ -7,11 +7,12 @@ from typing import Literal
 import numpy as np
 import SimpleITK as sitk
 
-from mr2ct.errors import InputError
+from mr2ct.core.errors import InputError
 from mr2ct.evaluation.metrics import dice
-from mr2ct.evaluation.registration import as_they_lie, register
-from mr2ct.geometry import AIR_HU, Grid
-from mr2ct.series import Series
+from mr2ct.imaging.grid import Grid
+from mr2ct.imaging.hounsfield import AIR_HU
+from mr2ct.imaging.registration import as_they_lie, register
+from mr2ct.io.series import Series
 from mr2ct.synthesis.preprocess import correct_bias, to_model_grid
 from mr2ct_models.preparation.cases import ACQUIRED_MR
 from mr2ct_models.preparation.contact_sheet import draw_overlay

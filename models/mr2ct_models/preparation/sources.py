@@ -6,9 +6,10 @@ from pathlib import Path
 
 import SimpleITK as sitk
 
-from mr2ct.errors import InputError
-from mr2ct.series import Series, check_voxel_count, inspect, read_series
-from mr2ct.settings import Settings
+from mr2ct.core.errors import InputError
+from mr2ct.core.settings import Settings
+from mr2ct.imaging.grid import check_voxel_count
+from mr2ct.io.series import Series, inspect, read_series
 from mr2ct_models.preparation.cases import visible
 
 _SUFFIX = re.compile(r"\.(nii\.gz|nii|zip|mha)$", re.IGNORECASE)

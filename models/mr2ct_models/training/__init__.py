@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from mr2ct.errors import UsageError
+from mr2ct.core.errors import UsageError
 
 
 def require_training_extra() -> None:

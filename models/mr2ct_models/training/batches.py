@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 import mr2ct_models
-from mr2ct.errors import InputError
-from mr2ct.synthesis.manifest import Description
+from mr2ct.bundle.manifest import Description
+from mr2ct.core.errors import InputError
 from mr2ct_models.preparation.cases import Case
 from mr2ct_models.training.artefacts import as_ghost_in_air, with_artefacts
 from mr2ct_models.training.augmentation import vary_intensity, with_texture

@@ -5,7 +5,7 @@ from pathlib import Path
 import jinja2
 
 import mr2ct_models
-from mr2ct.synthesis.manifest import Manifest
+from mr2ct.bundle.manifest import Manifest
 from mr2ct_models.preparation.cases import patients_of
 from mr2ct_models.training.run import Plan
 from mr2ct_models.training.validation import Scores

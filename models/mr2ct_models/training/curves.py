@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from mr2ct.tables import write_rows
+from mr2ct.core.csv_tables import write_rows
 
 Point = tuple[int, str, float]
 """A step, the name of a term, and its mean since the last point."""

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from mr2ct.errors import InputError, UsageError
-from mr2ct.parallel import CORES
-from mr2ct.synthesis.manifest import Description
+from mr2ct.bundle.manifest import Description
+from mr2ct.core.errors import InputError, UsageError
+from mr2ct.core.threads import CORES
 from mr2ct_models.preparation.cases import Case, find_cases, patients_of, shuffled
 from mr2ct_models.training.recipe import Recipe
 from mr2ct_models.training.volumes import Volume

@@ -10,12 +10,13 @@ import SimpleITK as sitk
 from pydantic import ValidationError
 from tqdm import tqdm
 
-from mr2ct.errors import InputError, UsageError, describe
-from mr2ct.geometry import AIR_HU, Grid
-from mr2ct.publish import published_folder
+from mr2ct.bundle.limits import QaLimits
+from mr2ct.bundle.manifest import VIEWS, Accuracy, Description, read_manifest
+from mr2ct.core.atomic_files import published_folder
+from mr2ct.core.errors import InputError, UsageError, describe
+from mr2ct.imaging.grid import Grid
+from mr2ct.imaging.hounsfield import AIR_HU
 from mr2ct.qa.derive import TrainingImages, derive_limits
-from mr2ct.qa.limits import QaLimits
-from mr2ct.synthesis.manifest import VIEWS, Accuracy, Description, read_manifest
 from mr2ct.synthesis.model import Model
 from mr2ct.synthesis.preprocess import model_grid
 from mr2ct.synthesis.synthesize import synthesize

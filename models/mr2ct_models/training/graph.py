@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mr2ct.errors import ModelError
+from mr2ct.core.errors import ModelError
 from mr2ct.synthesis.session import create_session
 from mr2ct_models.training.networks import HU_PER_UNIT
 from mr2ct_models.training.recipe import Generator

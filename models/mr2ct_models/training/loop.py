@@ -10,7 +10,8 @@ from safetensors.torch import save_file
 from torch import Tensor
 from tqdm import tqdm
 
-from mr2ct.errors import ModelError
+from mr2ct.core.atomic_files import replaced_file
+from mr2ct.core.errors import ModelError
 from mr2ct_models.bundle import WEIGHTS_FILE
 from mr2ct_models.training import processes, run
 from mr2ct_models.training.batches import Batches
@@ -53,7 +54,8 @@ def train(recipe: Recipe, split: Split, folder: Path, device: torch.device, chec
                         saved_at = time.monotonic()
         if leading:
             weights = {name: value.contiguous() for name, value in trainer.averaged.state_dict().items()}
-            run.write_whole(folder / WEIGHTS_FILE, lambda path: save_file(weights, path))
+            with replaced_file(folder / WEIGHTS_FILE) as draft:
+                save_file(weights, draft)
         if not validation:
             return None
         scores = validate(trainer.averaged, validation, recipe)
@@ -104,5 +106,6 @@ def _resume(trainer: Trainer, folder: Path) -> list[Point]:
 
 
 def _save(trainer: Trainer, history: list[Point], folder: Path) -> None:
-    run.write_whole(folder / run.CHECKPOINT_FILE, lambda path: torch.save(trainer.state() | {"history": history}, path))
+    with replaced_file(folder / run.CHECKPOINT_FILE) as draft:
+        torch.save(trainer.state() | {"history": history}, draft)
     write_curves(folder, history)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from mr2ct.evaluation.metrics import BONE_FROM_HU
+from mr2ct.imaging.hounsfield import BONE_FROM_HU
 from mr2ct_models.training import losses
 from mr2ct_models.training.batches import Batch, Patches
 from mr2ct_models.training.networks import AIR, HU_PER_UNIT, ClassifierDiscriminator

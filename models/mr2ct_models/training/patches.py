@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mr2ct.evaluation.metrics import BONE_FROM_HU
+from mr2ct.imaging.hounsfield import BONE_FROM_HU
 from mr2ct_models.training.networks import HU_PER_UNIT
 from mr2ct_models.training.noise import chance, smooth_field, uniform
 from mr2ct_models.training.recipe import Augmentation

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, distributed
 from torch.nn.utils import parameters_to_vector
 
-from mr2ct.errors import DeviceError
+from mr2ct.core.errors import DeviceError
 
 
 @contextmanager

@@ -3,20 +3,17 @@
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from mr2ct.synthesis.manifest import Description
+from mr2ct.bundle.manifest import Description
+from mr2ct.core.strict_model import StrictModel
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Decay = Annotated[float, Field(ge=0, lt=1)]
 Side = Annotated[int, Field(ge=1, le=1024)]
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class Data(_Table):
+class Data(StrictModel):
     """Where the scans are. `mr` and `ct` are patterns for more unpaired scans, relative to the folder.
 
     `teacher` is the model whose answers stand in for the CTs of the MRs that have none.
@@ -29,7 +26,7 @@ class Data(_Table):
     teacher: str | None = None
 
 
-class Generator(_Table):
+class Generator(StrictModel):
     """The 3D kinds take one width, k. The 2D kinds take one for each level."""
 
     kind: Literal["dense", "fcn", "residual-unet", "unet"]
@@ -52,7 +49,7 @@ class Generator(_Table):
         return self
 
 
-class Augmentation(_Table):
+class Augmentation(StrictModel):
     """The largest of each random change. Scale, gamma, gain and bias field are logarithms; blur is a probability."""
 
     flip: bool = False
@@ -67,7 +64,7 @@ class Augmentation(_Table):
     noise: Share = 0
 
 
-class Artefacts(_Table):
+class Artefacts(StrictModel):
     """The share of MR patches that get each artefact. `dark_lesions` is for heads."""
 
     noise: Share = 0
@@ -81,7 +78,7 @@ class Artefacts(_Table):
     dark_lesions: Share = 0
 
 
-class Loss(_Table):
+class Loss(StrictModel):
     """Weights of the terms. `cycle` scales the distance and gradient terms of an image cycled back to itself."""
 
     distance: NonNegativeFloat = 1
@@ -100,7 +97,7 @@ class Loss(_Table):
         return self
 
 
-class Stage(_Table):
+class Stage(StrictModel):
     """`batch` counts the paired patches of one process, and `unpaired_batch` those that each direction adds."""
 
     steps: PositiveInt
@@ -147,7 +144,7 @@ class Stage(_Table):
         return self
 
 
-class Recipe(_Table):
+class Recipe(StrictModel):
     model: Description
     data: Data = Data()
     generator: Generator

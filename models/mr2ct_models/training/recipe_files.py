@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from mr2ct.errors import UsageError, describe
+from mr2ct.core.errors import UsageError, describe
 from mr2ct_models.training.recipe import Recipe
 
 SHIPPED_RECIPES = Path(__file__).parent / "recipes"

@@ -1,14 +1,15 @@
 """A run's folder: what is being trained, its checkpoint, its curves and its result."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
-from mr2ct.errors import UsageError
+from mr2ct.core.atomic_files import replace_text
+from mr2ct.core.errors import UsageError
 from mr2ct_models.bundle import WEIGHTS_FILE
 from mr2ct_models.preparation.cases import Case, visible
 from mr2ct_models.training.dataset import Split
@@ -74,13 +75,4 @@ def claimed(folder: Path, plan: Plan) -> Iterator[None]:
 
 
 def write_json(path: Path, content: BaseModel) -> None:
-    write_whole(path, lambda partial: partial.write_text(content.model_dump_json(indent=1), "utf-8"))
-
-
-def write_whole(path: Path, write: Callable[[Path], object]) -> None:
-    """A kill leaves the old file or the new one, never a part."""
-    partial = path.with_name(f".partial-{path.name}")
-    write(partial)
-    with partial.open("rb+") as file:
-        os.fsync(file.fileno())
-    partial.replace(path)
+    replace_text(path, content.model_dump_json(indent=1))

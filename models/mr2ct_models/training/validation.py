@@ -10,8 +10,9 @@ from pydantic import BaseModel
 from torch import nn
 from torch.nn import functional
 
+from mr2ct.bundle.manifest import TissueAccuracy
 from mr2ct.evaluation import metrics
-from mr2ct.synthesis.manifest import TissueAccuracy
+from mr2ct.imaging.hounsfield import TISSUE_RANGES_HU, tissue_masks
 from mr2ct_models.training.networks import HU_PER_UNIT
 from mr2ct_models.training.recipe import Recipe
 from mr2ct_models.training.volumes import Volume
@@ -46,7 +47,7 @@ class Scores(BaseModel):
     @classmethod
     def of(cls, patients: Sequence[Score]) -> "Scores":
         errors, tissues = [patient.mae_hu for patient in patients], {}
-        for name in metrics.TISSUE_RANGES_HU:
+        for name in TISSUE_RANGES_HU:
             if found := [patient.tissues[name] for patient in patients if name in patient.tissues]:
                 tissues[name] = _tissue(fmean(each.mae_hu for each in found), fmean(each.bias_hu for each in found))
         spread = stdev(errors) if len(errors) > 1 else None
@@ -98,7 +99,7 @@ def _score_patient(patient: str, parts: Sequence[Comparison]) -> Score:
         ncc=metrics.ncc(real, made, everywhere),
         tissues={
             name: _tissue(metrics.mean_absolute_error(real, made, mask), metrics.mean_error(real, made, mask))
-            for name, mask in metrics.tissue_masks(real, everywhere).items()
+            for name, mask in tissue_masks(real, everywhere).items()
             if mask.any()
         },
     )

@@ -6,11 +6,13 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from mr2ct.errors import InputError
-from mr2ct.geometry import AIR_HU, Grid
-from mr2ct.series import read_series
-from mr2ct.synthesis.body import SKIN_HU, fill_holes, search_region
-from mr2ct.synthesis.manifest import VIEWS, Description
+from mr2ct.bundle.manifest import VIEWS, Description
+from mr2ct.core.errors import InputError
+from mr2ct.imaging.grid import Grid
+from mr2ct.imaging.hounsfield import AIR_HU
+from mr2ct.imaging.outline import SKIN_HU, fill_holes
+from mr2ct.io.series import read_series
+from mr2ct.synthesis.body import search_region
 from mr2ct.synthesis.model import Model
 from mr2ct.synthesis.preprocess import preprocess, to_model_grid
 from mr2ct.synthesis.synthesize import synthesize

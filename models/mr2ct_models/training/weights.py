@@ -7,7 +7,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 import mr2ct_models
-from mr2ct.errors import UsageError
+from mr2ct.core.errors import UsageError
 from mr2ct_models.bundle import WEIGHTS_FILE
 from mr2ct_models.training import networks
 from mr2ct_models.training.recipe import Generator, Recipe

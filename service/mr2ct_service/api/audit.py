@@ -6,7 +6,7 @@ from mr2ct_service.api.access import Approver, TheGateway
 from mr2ct_service.api.paging import page
 from mr2ct_service.api.problems import problems
 from mr2ct_service.api.schemas import AuditPage, AuditView, Cursor, PageSize, TextFilter
-from mr2ct_workers.tables import AuditEntry
+from mr2ct_workers.store.tables import AuditEntry
 
 router = APIRouter(tags=["audit"], responses=problems(401, 403, 422, 503))
 

@@ -9,10 +9,10 @@ from mr2ct_service.api.access import AnyCaller, TheGateway, authenticate
 from mr2ct_service.api.problems import problems
 from mr2ct_service.api.schemas import BatchView, SkippedSeries, Wait, job_view
 from mr2ct_service.api.uploads import UPLOAD_PROBLEMS, IdempotencyKey, ModelName, received, upload_body
-from mr2ct_workers.batches import find_batch, submit_batch
-from mr2ct_workers.store import JobStore
-from mr2ct_workers.submission import JobRequest
-from mr2ct_workers.tables import Batch, State
+from mr2ct_workers.jobs.batches import find_batch, submit_batch
+from mr2ct_workers.jobs.submission import JobRequest
+from mr2ct_workers.store.job_store import JobStore
+from mr2ct_workers.store.tables import Batch, State
 
 router = APIRouter(tags=["batches"], dependencies=[Depends(authenticate)], responses=problems(401, 422, 503))
 

@@ -11,22 +11,22 @@ from fastapi.responses import JSONResponse, StreamingResponse
 from sqlalchemy import select
 from starlette.concurrency import run_in_threadpool
 
-from mr2ct.errors import InputError
+from mr2ct.core.errors import InputError
 from mr2ct_service.api.access import AnyCaller, TheGateway
 from mr2ct_service.api.problems import problems
 from mr2ct_service.api.uploads import received
 from mr2ct_service.gateway import Gateway
-from mr2ct_workers.closing import close_now
-from mr2ct_workers.deliveries import DeliveryError, may_leave, outline_file, whole_ct
 from mr2ct_workers.errors import ConflictError, NotFoundError
-from mr2ct_workers.inbox import OpenSeries, Origin, Transfer
-from mr2ct_workers.routes import Route
-from mr2ct_workers.storage import files_in
-from mr2ct_workers.submission import JobRequest, require_model
-from mr2ct_workers.tables import Job
+from mr2ct_workers.jobs.submission import JobRequest, require_model
+from mr2ct_workers.routing.closing import close_now
+from mr2ct_workers.routing.deliveries import DeliveryError, may_leave, outline_file, whole_ct
+from mr2ct_workers.routing.inbox import OpenSeries, Origin, Transfer
+from mr2ct_workers.routing.routes import Route
+from mr2ct_workers.store.storage import files_in
+from mr2ct_workers.store.tables import Job
 
 if TYPE_CHECKING:
-    from mr2ct.dicom.transfer import Identity
+    from mr2ct.io.dicom.read.transfer import Identity
 
 router = APIRouter(prefix="/dicom-web/{name}", tags=["DICOMweb"], responses=problems(401, 403, 404, 422, 503))
 
@@ -96,7 +96,7 @@ async def _stow(request: Request, gateway: Gateway, origin: Origin, study: str |
 
 
 def _store(gateway: Gateway, origin: Origin, folder: FilePath, study: str | None, complete: bool) -> Response:
-    from mr2ct.dicom.transfer import identify, stow_answer
+    from mr2ct.io.dicom.read.transfer import identify, stow_answer
 
     transfer = Transfer(gateway.store, origin, gateway.settings.max_upload_bytes)
     sorted_out: dict[OpenSeries, list[tuple[FilePath, Identity]]] = {}
@@ -155,13 +155,13 @@ class _Retrieval:
         raise ConflictError("Only a CT that passed or was approved, and was not superseded, is given over DICOMweb.")
 
     def _is_outline(self, job: Job, series: str | None) -> bool:
-        from mr2ct.dicom.transfer import identify
+        from mr2ct.io.dicom.read.transfer import identify
 
         path = outline_file(self._store, job)
         return path.exists() and identify(path).series_uid == series
 
     def _files(self, job: Job, series: str | None, instance: str | None) -> list[FilePath]:
-        from mr2ct.dicom.transfer import identify
+        from mr2ct.io.dicom.read.transfer import identify
 
         try:
             ct = whole_ct(self._store, job) if series in (None, job.series_uid) else []

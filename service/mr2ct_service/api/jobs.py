@@ -11,10 +11,10 @@ from mr2ct_service.api.problems import problems
 from mr2ct_service.api.schemas import Approval, Cursor, JobPage, JobView, PageSize, TextFilter, Wait, job_view
 from mr2ct_service.api.uploads import UPLOAD_PROBLEMS, IdempotencyKey, ModelName, received, upload_body
 from mr2ct_service.keys import Role
-from mr2ct_workers.approval import approve
-from mr2ct_workers.erasure import erase
-from mr2ct_workers.submission import JobRequest, submit
-from mr2ct_workers.tables import UNFINISHED, Job, State
+from mr2ct_workers.jobs.approval import approve
+from mr2ct_workers.jobs.erasure import erase
+from mr2ct_workers.jobs.submission import JobRequest, submit
+from mr2ct_workers.store.tables import UNFINISHED, Job, State
 
 router = APIRouter(tags=["jobs"], dependencies=[Depends(authenticate)], responses=problems(401, 422, 503))
 

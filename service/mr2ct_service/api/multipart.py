@@ -8,8 +8,8 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 from starlette.exceptions import HTTPException
 
-from mr2ct.errors import LimitError, UsageError
-from mr2ct_workers.storage import JobFolder
+from mr2ct.core.errors import LimitError, UsageError
+from mr2ct_workers.store.storage import JobFolder
 
 _MALFORMED = "The multipart body is malformed or cut short."
 _QUERY_PARAMETERS = (b"model", b"series")

@@ -5,8 +5,8 @@ from typing import TypeVar
 
 from sqlalchemy import select
 
-from mr2ct_workers.store import JobStore
-from mr2ct_workers.tables import AuditEntry, Job
+from mr2ct_workers.store.job_store import JobStore
+from mr2ct_workers.store.tables import AuditEntry, Job
 
 Row = TypeVar("Row", Job, AuditEntry)
 

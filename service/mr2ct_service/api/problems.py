@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from mr2ct.errors import InputError, LimitError, UsageError, describe
+from mr2ct.core.errors import InputError, LimitError, UsageError, describe
 from mr2ct_workers.errors import DISK_FULL, BusyError, ConflictError, NotFoundError, is_database_away, is_disk_full
 
 log = logging.getLogger(__name__)

@@ -10,19 +10,14 @@ from fastapi.responses import FileResponse, HTMLResponse, StreamingResponse
 from sqlalchemy import select
 from starlette.concurrency import run_in_threadpool
 
-from mr2ct.result_files import (
-    QA_FILE,
-    REPORT_FILE,
-    RTSTRUCT_FILE,
-    UNCERTAINTY_FILE,
-)
+from mr2ct.result.files import QA_FILE, REPORT_FILE, RTSTRUCT_FILE, UNCERTAINTY_FILE
 from mr2ct_service.api.access import AnyCaller, TheGateway
 from mr2ct_service.api.problems import problems
-from mr2ct_workers.archive import zip_chunks, zip_size
 from mr2ct_workers.errors import ConflictError
-from mr2ct_workers.results import ct_files
-from mr2ct_workers.store import JobStore, find_job
-from mr2ct_workers.tables import AuditEntry, Job, Work
+from mr2ct_workers.jobs.archive import zip_chunks, zip_size
+from mr2ct_workers.jobs.results import ct_files
+from mr2ct_workers.store.job_store import JobStore, find_job
+from mr2ct_workers.store.tables import AuditEntry, Job, Work
 
 router = APIRouter(tags=["results"], responses=problems(401, 404, 409, 422, 503))
 

@@ -7,9 +7,9 @@ from fastapi import Query
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from mr2ct_service.watcher import LONGEST_WAIT_S
-from mr2ct_workers.results import read_patient
-from mr2ct_workers.store import JobStore
-from mr2ct_workers.tables import Job, State
+from mr2ct_workers.jobs.results import read_patient
+from mr2ct_workers.store.job_store import JobStore
+from mr2ct_workers.store.tables import Job, State
 
 Wait = Annotated[
     float,

@@ -9,8 +9,8 @@ from prometheus_client import generate_latest
 from pydantic import BaseModel
 
 import mr2ct_models
-from mr2ct.errors import ModelError
-from mr2ct.synthesis.manifest import Accuracy
+from mr2ct.bundle.manifest import Accuracy
+from mr2ct.core.errors import ModelError
 from mr2ct_service.api.access import TheGateway, authenticate
 from mr2ct_service.api.problems import problems
 from mr2ct_workers.errors import DISK_FULL

@@ -9,13 +9,13 @@ from fastapi.concurrency import contextmanager_in_threadpool
 from python_multipart.multipart import parse_options_header
 from starlette.concurrency import run_in_threadpool
 
-from mr2ct.export import open_export
+from mr2ct.io.exports import open_export
 from mr2ct_service.api.middleware import too_large
 from mr2ct_service.api.multipart import MultipartWriter
 from mr2ct_service.gateway import Gateway
 from mr2ct_workers.errors import DISK_FULL
-from mr2ct_workers.submission import JobRequest, Upload, admit, staging
-from mr2ct_workers.tables import Batch, Job
+from mr2ct_workers.jobs.submission import JobRequest, Upload, admit, staging
+from mr2ct_workers.store.tables import Batch, Job
 
 _WRITE_BYTES = 1 << 20
 

@@ -10,7 +10,7 @@ import pkgutil
 import sys
 from collections.abc import Sequence
 
-from mr2ct.errors import Mr2ctError
+from mr2ct.core.errors import Mr2ctError
 
 
 def build_parser() -> argparse.ArgumentParser:

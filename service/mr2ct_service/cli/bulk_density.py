@@ -13,7 +13,7 @@ def add_commands(commands: Any) -> None:
 
 
 def _write(arguments: argparse.Namespace) -> None:
-    from mr2ct.qa.bulk_density import write_bulk_density
+    from mr2ct.result.bulk_density import write_bulk_density
 
     write_bulk_density(arguments.ct, arguments.output)
     print(f"The bulk-density CT is in {arguments.output}. It is for a second calculation, not for planning.")

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mr2ct.errors import UsageError, describe
+from mr2ct.core.errors import UsageError, describe
 from mr2ct_service.cli._progress import progress_bar
 
 if TYPE_CHECKING:
-    from mr2ct.dose.cohort.summary import CaseOutcome
+    from mr2ct.commissioning.summary import CaseOutcome
     from mr2ct.dose.options import Options
     from mr2ct.dose.patient import PatientFiles
     from mr2ct.dose.result import Validation
@@ -134,9 +134,9 @@ def _patient(arguments: argparse.Namespace, **more: Any) -> "PatientFiles":
 
 
 def _options(arguments: argparse.Namespace) -> "Options":
-    from mr2ct.calibration import read_curve
+    from mr2ct.dose.analysis.tolerances import read_tolerances
     from mr2ct.dose.options import Options
-    from mr2ct.dose.tolerances import read_tolerances
+    from mr2ct.imaging.calibration import read_curve
 
     if min(arguments.scenarios, arguments.protons) < 1:
         raise UsageError("--scenarios and --protons must be 1 or more.")
@@ -155,10 +155,11 @@ def _options(arguments: argparse.Namespace) -> "Options":
 
 
 def _evaluate(arguments: argparse.Namespace) -> None:
-    from mr2ct.calibration import GENERIC_CURVE, read_curve
     from mr2ct.evaluation.figures import measure
-    from mr2ct.evaluation.pair import align, read_ct, read_mask
+    from mr2ct.evaluation.pair import align, read_mask
     from mr2ct.evaluation.report import as_text, evaluate_to_folder
+    from mr2ct.imaging.calibration import GENERIC_CURVE, read_curve
+    from mr2ct.result.reading import read_ct
 
     curve = read_curve(arguments.calibration) if arguments.calibration else GENERIC_CURVE
     mask = read_mask(arguments.mask) if arguments.mask else None
@@ -179,8 +180,8 @@ def _validate(arguments: argparse.Namespace) -> None:
 
 
 def _compare_doses(arguments: argparse.Namespace) -> None:
+    from mr2ct.dose.analysis.tolerances import read_tolerances
     from mr2ct.dose.patient import compare_patient_doses
-    from mr2ct.dose.tolerances import read_tolerances
 
     patient = _patient(arguments, **dict(zip(("real", "synthetic"), arguments.cts or (), strict=False)))
     validation = compare_patient_doses(patient, arguments.beam, read_tolerances(arguments.tolerances), arguments.output)
@@ -189,8 +190,8 @@ def _compare_doses(arguments: argparse.Namespace) -> None:
 
 def _cohort(arguments: argparse.Namespace) -> int:
     import mr2ct_models
-    from mr2ct.dose.cohort.cases import read_cases
-    from mr2ct.dose.cohort.run import run_cohort
+    from mr2ct.commissioning.cases import read_cases
+    from mr2ct.commissioning.run import run_cohort
 
     cases, options = read_cases(arguments.cases), _options(arguments)
     model = mr2ct_models.load(arguments.model) if arguments.model else None
@@ -210,7 +211,7 @@ def _cohort(arguments: argparse.Namespace) -> int:
 
 def _constancy(arguments: argparse.Namespace) -> int:
     import mr2ct_models
-    from mr2ct.dose.cohort.constancy import check_constancy, read_cohort
+    from mr2ct.commissioning.constancy import check_constancy, read_cohort
 
     names = {each.provenance.model_name for each in read_cohort(arguments.cohort).cases if each.provenance}
     if not arguments.model and len(names) != 1:

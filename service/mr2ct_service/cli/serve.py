@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from mr2ct_service.settings import ServiceSettings
-    from mr2ct_workers.store import JobStore
+    from mr2ct_workers.store.job_store import JobStore
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
@@ -62,7 +62,7 @@ def _work(arguments: argparse.Namespace) -> int:
     if arguments.check:
         return 0 if _store(arguments).live_worker_count(socket.gethostname()) else 1
 
-    from mr2ct_workers.worker import die_with_parent, run_worker
+    from mr2ct_workers.worker.main import die_with_parent, run_worker
 
     if arguments.die_with_parent:
         die_with_parent()
@@ -70,7 +70,7 @@ def _work(arguments: argparse.Namespace) -> int:
 
 
 def _store(arguments: argparse.Namespace) -> "JobStore":
-    from mr2ct_workers.store import JobStore
+    from mr2ct_workers.store.job_store import JobStore
 
     settings = _settings(arguments)
     if not (settings.database_url or settings.data_dir.exists()):

@@ -11,14 +11,21 @@ from pynetdicom import AllStoragePresentationContexts, Association, build_contex
 from pynetdicom.pdu_primitives import A_ASSOCIATE, A_RELEASE
 from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 
-from mr2ct.dicom.transfer import CANNOT_UNDERSTAND, OUT_OF_RESOURCES, SUCCESS, identify, readable_syntaxes, store_status
-from mr2ct.errors import InputError, LimitError, Mr2ctError, UsageError
+from mr2ct.core.errors import InputError, LimitError, Mr2ctError, UsageError
+from mr2ct.io.dicom.read.transfer import (
+    CANNOT_UNDERSTAND,
+    OUT_OF_RESOURCES,
+    SUCCESS,
+    identify,
+    readable_syntaxes,
+    store_status,
+)
 from mr2ct_service.dicom_node.connection import MAX_PDU_BYTES, BoundedReader, new_entity
 from mr2ct_service.gateway import Gateway
 from mr2ct_workers.errors import DISK_FULL
-from mr2ct_workers.inbox import Origin, Transfer
-from mr2ct_workers.submission import JobRequest, admit, staging
-from mr2ct_workers.tables import Job
+from mr2ct_workers.jobs.submission import JobRequest, admit, staging
+from mr2ct_workers.routing.inbox import Origin, Transfer
+from mr2ct_workers.store.tables import Job
 
 log = logging.getLogger(__name__)
 

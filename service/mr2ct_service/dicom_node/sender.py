@@ -7,10 +7,10 @@ from pathlib import Path
 from pynetdicom import Association, evt
 from pynetdicom.status import STATUS_SUCCESS, STATUS_WARNING, code_to_category
 
-from mr2ct.dicom.transfer import DUPLICATE_INSTANCE, UNCOMPRESSED, WRITTEN_CLASSES
+from mr2ct.io.dicom.read.transfer import DUPLICATE_INSTANCE, UNCOMPRESSED, WRITTEN_CLASSES
 from mr2ct_service.dicom_node.connection import BoundedReader, new_entity
-from mr2ct_workers.deliveries import DeliveryError
-from mr2ct_workers.routes import Destination, Route
+from mr2ct_workers.routing.deliveries import DeliveryError
+from mr2ct_workers.routing.routes import Destination, Route
 
 _IDLE_S = 60
 _MAX_ANSWERS_BYTES = 16 * 2**20

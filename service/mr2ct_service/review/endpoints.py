@@ -13,9 +13,9 @@ from mr2ct_service.api.problems import problems
 from mr2ct_service.api.results import require_result
 from mr2ct_service.keys import Caller, Role
 from mr2ct_workers.errors import ConflictError
-from mr2ct_workers.results import PREVIEW_FILE
-from mr2ct_workers.store import JobStore
-from mr2ct_workers.tables import Work
+from mr2ct_workers.jobs.results import PREVIEW_FILE
+from mr2ct_workers.store.job_store import JobStore
+from mr2ct_workers.store.tables import Work
 
 router = APIRouter(tags=["review"])
 

@@ -1,6 +1,6 @@
 import pytest
 
-from mr2ct.errors import InputError
+from mr2ct.core.errors import InputError
 from mr2ct_models.preparation.sources import find_patients
 
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import mr2ct_models
-from mr2ct.errors import ModelError
+from mr2ct.core.errors import ModelError
 from mr2ct_models.training.graph import check_agreement, write_graph
 from mr2ct_models.training.recipe import Generator
 from mr2ct_models.training.recipe_files import read_recipe

@@ -10,7 +10,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from mr2ct.errors import ModelError, UsageError
+from mr2ct.core.errors import ModelError, UsageError
 from mr2ct_models.training import loop, run
 from mr2ct_models.training.batches import Batches
 from mr2ct_models.training.dataset import find_split

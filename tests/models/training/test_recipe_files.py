@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mr2ct_models
-from mr2ct.errors import UsageError
+from mr2ct.core.errors import UsageError
 from mr2ct_models.training.recipe_files import read_recipe
 
 

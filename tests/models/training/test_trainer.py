@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from mr2ct.errors import UsageError
+from mr2ct.core.errors import UsageError
 from mr2ct_models.training.batches import Batches
 from mr2ct_models.training.dataset import find_split
 from mr2ct_models.training.recipe_files import read_recipe, recipe_names

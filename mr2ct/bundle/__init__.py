@@ -1,0 +1,1 @@
+"""A model bundle's manifest, and the QA limits in it."""

@@ -1,0 +1,102 @@
+"""A model's limits for the checks, as its manifest holds them."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from mr2ct.core.strict_model import StrictModel
+
+Level = Literal["pass", "review", "fail"]
+Contrast = Literal["T1", "T2", "FLAIR", "STIR", "proton-density", "diffusion", "echo-planar"]
+MeasureName = Literal[
+    "fat_water_shift_mm",
+    "field_strength_t",
+    "age_years",
+    "slice_spacing_mm",
+    "coherence",
+    "skull_share",
+    "head_likeness",
+    "head_size",
+    "head_tilt_deg",
+    "upright_lead",
+    "fluid_brightness",
+    "fat_to_muscle",
+    "texture",
+    "detail",
+    "thickness_mm",
+    "cut_area_cm2",
+    "cut_width_mm",
+    "cut_beside_mm",
+    "void_radius_mm",
+    "open_void_radius_mm",
+    "painted_void_radius_mm",
+    "local_spread_hu",
+    "soft_tissue_peak_hu",
+    "bone_share",
+    "air_share",
+]
+ATLAS_ANGLES, ATLAS_RADII = 48, 20
+
+_AtlasRows = Annotated[
+    tuple[Annotated[str, Field(pattern=rf"^[0-9]{{{ATLAS_ANGLES}}}$")], ...],
+    Field(min_length=ATLAS_RADII, max_length=ATLAS_RADII),
+]
+
+
+class Limit(StrictModel):
+    """`patients` is the size of the sample behind the limit: 0 where it comes from reasoning alone."""
+
+    fail_below: float | None = None
+    review_below: float | None = None
+    review_above: float | None = None
+    fail_above: float | None = None
+    source: str
+    patients: NonNegativeInt
+
+    def level(self, value: float) -> Level:
+        if _outside(value, self.fail_below, self.fail_above):
+            return "fail"
+        return "review" if _outside(value, self.review_below, self.review_above) else "pass"
+
+    def __str__(self) -> str:
+        low = self.fail_below if self.review_below is None else self.review_below
+        high = self.fail_above if self.review_above is None else self.review_above
+        if low is not None and high is not None:
+            return f"{low:g} to {high:g}"
+        return f"at least {low:g}" if low is not None else "any" if high is None else f"at most {high:g}"
+
+
+class Protocol(StrictModel):
+    """What the tags should say. Without `contrast` or `fat_suppressed`, any will do."""
+
+    contrast: Contrast | None = None
+    fat_suppressed: bool | None = None
+    positions: tuple[str, ...]
+    source: str
+
+
+class AtlasPlane(StrictModel):
+    """The mean MR, and how much each point counts: a row for each radius, a digit for each angle."""
+
+    mean: _AtlasRows
+    weight: _AtlasRows
+
+
+class HeadAtlas(StrictModel):
+    sagittal: AtlasPlane
+    coronal: AtlasPlane
+    source: str
+    patients: PositiveInt
+
+
+class QaLimits(StrictModel):
+    """A check without limits asks for review. With `head`, the image is judged as a head; without, as limb or trunk."""
+
+    protocol: Protocol | None = None
+    measures: dict[MeasureName, Limit] = {}
+    head: HeadAtlas | None = None
+
+
+def _outside(value: float, low: float | None, high: float | None) -> bool:
+    """A value that is not a number lies outside any bound."""
+    return (low is not None and not value >= low) or (high is not None and not value <= high)

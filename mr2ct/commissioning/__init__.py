@@ -1,0 +1,1 @@
+"""Cohorts, the site's signed record, and constancy after an upgrade."""

@@ -1,0 +1,1 @@
+"""Plumbing that every layer uses: errors, settings, progress, threads, atomic files and tables."""

@@ -1,0 +1,1 @@
+"""Compares two doses: DVH, gamma, range, robustness and tolerances."""

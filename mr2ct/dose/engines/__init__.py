@@ -1,0 +1,1 @@
+"""Makes plans and calculates their dose."""

@@ -1,0 +1,1 @@
+"""Finds and reads the inputs, and writes images: folders, ZIPs, NIfTI and DICOM."""

@@ -1,0 +1,1 @@
+"""Reads DICOM images: from files to frames, parts, stacks and voxels."""

@@ -1,0 +1,107 @@
+"""What the network doors must know of DICOM. Headers only: nothing here decodes pixels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from pydicom import Dataset, uid
+
+from mr2ct.core.errors import InputError
+from mr2ct.io.dicom.read.instances import read_instance
+from mr2ct.io.dicom.read.parts import Part
+from mr2ct.io.dicom.read.pixels import is_supported
+from mr2ct.io.exports import File
+
+UNCOMPRESSED = (uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian)
+WRITTEN_CLASSES = (uid.CTImageStorage, uid.RTStructureSetStorage)
+
+SUCCESS = 0x0000
+DUPLICATE_INSTANCE = 0x0111
+OUT_OF_RESOURCES = 0xA700
+CANNOT_UNDERSTAND = 0xC000
+
+_MR_CLASSES = (uid.MRImageStorage, uid.EnhancedMRImageStorage, uid.LegacyConvertedEnhancedMRImageStorage)
+_LOSSY = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLSNearLossless, uid.JPEG2000, uid.HTJ2K)
+_PRIVATE_SLICE_COUNTS = {"Philips Imaging DD 001": (0x2001, 0x18), "GEMS_RELA_01": (0x0021, 0x4F)}
+
+
+@dataclass(frozen=True)
+class Identity:
+    patient_id: str
+    study_uid: str
+    series_uid: str
+    sop_class_uid: str
+    sop_instance_uid: str
+
+    @property
+    def is_mr(self) -> bool:
+        return self.sop_class_uid in _MR_CLASSES
+
+
+def identify(path: Path) -> Identity:
+    file = File(PurePosixPath(path.name), path.stat().st_size, partial(path.open, "rb"))
+    try:
+        instance = read_instance(file)
+        keywords = ("StudyInstanceUID", "SeriesInstanceUID", "SOPClassUID", "SOPInstanceUID")
+        study, series, sop_class, sop_instance = (str(instance.header.get(keyword) or "") for keyword in keywords)
+        patient_id = str(instance.header.get("PatientID") or "")
+    except Exception as error:  # pydicom raises errors of many classes on damaged bytes
+        raise InputError("The instance is not readable DICOM.") from error
+    if not all(text.isascii() and text.isprintable() and 0 < len(text) <= 128 for text in (series, sop_instance)):
+        raise InputError("The instance lacks its series or instance UID.")
+    return Identity(patient_id, study, series, sop_class, sop_instance)
+
+
+def readable_syntaxes() -> list[uid.UID]:
+    """In order of preference, so that no sender is made to compress, least of all with loss."""
+    decodable = filter(is_supported, dict.fromkeys([*UNCOMPRESSED, *uid.AllTransferSyntaxes]))
+    return sorted(decodable, key=lambda syntax: syntax in _LOSSY)
+
+
+def series_description(part: Part) -> str:
+    return str(part.header.get("SeriesDescription") or "") if part.header else ""
+
+
+def stated_counts(
+    part: Part, series: Sequence[Part], file_count: int, whole_header: Dataset | None = None
+) -> list[tuple[int, int]]:
+    """(received, stated) for each tag that counts the part's slices, or the images of its whole series."""
+    header = whole_header or read_instance(part.files[0], whole=True).header
+    slice_counts = [header.get("NumberOfSlices")]
+    for creator, (group, offset) in _PRIVATE_SLICE_COUNTS.items():
+        try:
+            slice_counts.append(header.private_block(group, creator)[offset].value)
+        except KeyError:
+            continue
+    counts = [
+        *((part.size[2], stated) for stated in slice_counts),
+        (sum(len(other.frames) for other in series), header.get("ImagesInAcquisition")),
+        (file_count, header.get("NumberOfSeriesRelatedInstances")),
+    ]
+    return [(received, int(stated)) for received, stated in counts if isinstance(stated, int) and stated > 0]
+
+
+def store_status(status: int, comment: str) -> Dataset:
+    answer = Dataset()
+    answer.Status, answer.ErrorComment = status, comment[:64]
+    return answer
+
+
+def stow_answer(stored: Sequence[Identity], refused: Sequence[Identity | None]) -> dict[str, Any]:
+    """The Store Instances Response Module as DICOM JSON. None stands for a part that could not be read."""
+
+    def reference(instance: Identity) -> dict[str, Any]:
+        return {
+            "00081150": {"vr": "UI", "Value": [instance.sop_class_uid]},
+            "00081155": {"vr": "UI", "Value": [instance.sop_instance_uid]},
+        }
+
+    failure = {"00081197": {"vr": "US", "Value": [CANNOT_UNDERSTAND]}}
+    sequences = {
+        "00081198": [reference(instance) | failure for instance in refused if instance],
+        "00081199": [reference(instance) for instance in stored],
+        "0008119A": [failure for instance in refused if instance is None],
+    }
+    return {"00081190": {"vr": "UR"}} | {tag: {"vr": "SQ", "Value": items} for tag, items in sequences.items() if items}

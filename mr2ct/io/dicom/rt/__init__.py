@@ -1,0 +1,1 @@
+"""Reads and writes radiotherapy objects: plans, doses, structure sets and registrations."""

@@ -1,0 +1,1 @@
+"""Writes DICOM: the CT series, its structures, and generated MR."""

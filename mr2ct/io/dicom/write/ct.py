@@ -1,0 +1,104 @@
+"""Writes the synthetic CT as a classic CT series."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from pydicom import Dataset
+from pydicom.uid import CTImageStorage
+
+from mr2ct.core.settings import Settings
+from mr2ct.core.version import __version__
+from mr2ct.imaging.grid import Grid
+from mr2ct.io.dicom.read.source import Source
+from mr2ct.io.dicom.write.derived import code, decimal_string, derived_dataset, item, reference
+from mr2ct.io.dicom.write.slices import write_slices
+
+_SERIES_NUMBER_OFFSET = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class PlanningCt:
+    """`hu` (int16) and `body` are indexed (z, y, x). Outside the body is air."""
+
+    hu: np.ndarray
+    body: np.ndarray
+    grid: Grid
+
+
+@dataclass(frozen=True)
+class Label:
+    """What every written object says about where it came from and how far it can be trusted."""
+
+    model_name: str
+    model_sha256: str
+    verdict: str
+    accepted: tuple[str, ...]
+
+    @property
+    def derivation(self) -> str:
+        return f"Synthetic CT made from MR by mr2ct with model {self.model_name}, SHA-256 {self.model_sha256}"
+
+    @property
+    def comment(self) -> str:
+        accepted = f" Accepted failures: {', '.join(self.accepted)}." if self.accepted else ""
+        return f"SYNTHETIC CT. QA verdict: {self.verdict}.{accepted} Not made by a certified medical device."
+
+
+def write_ct(folder: Path, ct: PlanningCt, source: Source, series_uid: str, label: Label, site: Settings) -> list[str]:
+    """Returns the slices' instance UIDs, from the lowest up."""
+    shared = derived_dataset(source.inherited, CTImageStorage, "CT", series_uid)
+    shared.update(
+        item(
+            ImageType=["DERIVED", "SECONDARY", "AXIAL"],
+            SeriesNumber=series_number(source),
+            SeriesDescription=f"Synthetic CT {label.model_name}",
+            ContentDate=shared.SeriesDate,
+            ContentTime=shared.SeriesTime,
+            PatientPosition=source.header.get("PatientPosition"),
+            ImageComments=label.comment,
+            DerivationDescription=label.derivation,
+            SourceImageSequence=[reference(*instance) for instance in source.instances],
+            ContributingEquipmentSequence=[_equipment(label)],
+            Manufacturer=site.ct_manufacturer,
+            ManufacturerModelName=site.ct_model_name,
+            StationName=site.ct_station_name,
+            KVP=decimal_string(site.ct_kvp) if site.ct_kvp else None,
+            AcquisitionNumber=1,
+            RescaleIntercept="0",
+            RescaleSlope="1",
+            RescaleType="HU",
+            WindowCenter="40",
+            WindowWidth="400",
+            BurnedInAnnotation="NO",
+        )
+    )
+    shared.update(_anatomy(source.header))
+    if not source.instances:
+        del shared.SourceImageSequence
+    if source.header.get("LossyImageCompression") == "01":
+        shared.LossyImageCompression = "01"
+    return write_slices(folder, shared, ct.hu, ct.grid)
+
+
+def series_number(source: Source) -> int:
+    number = source.header.get("SeriesNumber")
+    return _SERIES_NUMBER_OFFSET + (int(number) if isinstance(number, int) and 0 <= number < 10**6 else 0)
+
+
+def _equipment(label: Label) -> Dataset:
+    return item(
+        PurposeOfReferenceCodeSequence=[code("109100", "DCM", "Synthesizing Equipment")],
+        Manufacturer="mr2ct",
+        ManufacturerModelName=label.model_name,
+        SoftwareVersions=[f"mr2ct {__version__}", label.model_sha256],
+        ContributionDescription=label.derivation,
+    )
+
+
+def _anatomy(mr: Dataset) -> Dataset:
+    """Laterality may be present only for a paired part, or empty when the part is unknown."""
+    side, part = mr.get("Laterality"), mr.get("BodyPartExamined")
+    if part in ("BRAIN", "HEAD", "SKULL", "ABDOMEN", "LIVER", "PELVIS"):
+        return item(BodyPartExamined=part)
+    return item(Laterality=side if side in ("L", "R") else None)

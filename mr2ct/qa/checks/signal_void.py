@@ -1,0 +1,144 @@
+"""Places where the MR has no signal, as around metal. A model paints them over with what is usually there."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import SimpleITK as sitk
+from scipy import ndimage
+
+from mr2ct.bundle.limits import MeasureName, QaLimits
+from mr2ct.imaging.grid import Grid, bounding_box
+from mr2ct.qa.checks.anatomy import Vault
+from mr2ct.qa.judge import Reading, judge, measurements, place
+from mr2ct.qa.profiles.vault import brain_level, height_in_vault_mm
+from mr2ct.qa.record import VOID_STRUCTURE, Check, SignalVoid
+from mr2ct.qa.scan import Scan, Volume, box_between, offsets_mm
+
+_CELL_MM = 4.0
+_DARK_BELOW = 0.12
+_TISSUE_FROM_HU = -400
+_BELOW_VAULT_MM = 6.0
+_MOST_VOIDS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Voids:
+    listed: list[SignalVoid]
+    mask: Volume | None
+
+    def on(self, grid: Grid) -> np.ndarray | None:
+        """The voids as a mask on another grid, if there are any."""
+        if not self.mask:
+            return None
+        marked, whole = self.mask.grid.cropped(bounding_box(self.mask.voxels) or ()), np.zeros(grid.size[::-1], bool)
+        box = box_between(grid, marked.corners()[0] - _CELL_MM, marked.corners()[-1] + _CELL_MM)
+        part = grid.cropped(box).resample(self.mask.grid.image(self.mask.voxels))
+        whole[box] = sitk.GetArrayViewFromImage(part) > 0.4
+        return whole if whole.any() else None
+
+
+@dataclass(frozen=True, eq=False)
+class _Sphere:
+    """The largest that fits in a dark region. `depth_mm` gives each voxel's distance from that region's edge."""
+
+    name: MeasureName
+    index: tuple[int, ...]
+    depth_mm: np.ndarray
+
+    @property
+    def radius_mm(self) -> float:
+        return float(self.depth_mm[self.index])
+
+
+def check_voids(scan: Scan, vault: Vault | None, limits: QaLimits) -> tuple[Check, Voids]:
+    grid, spheres = _spheres(scan, vault)
+    readings = _readings(grid, spheres)
+    check = judge("signal-void", readings, limits, "The MR has no signal void larger than sound anatomy makes.")
+    listed: list[SignalVoid] = []
+    union = np.zeros(grid.size[::-1], bool)
+    for sphere, reading in zip(spheres, readings, strict=False):
+        flagged = any(one.level != "pass" for one in measurements([reading], limits))
+        if flagged and not union[sphere.index] and len(listed) < _MOST_VOIDS:
+            mask = _extent(sphere, grid)
+            union |= mask
+            volume_ml = round(mask.sum() * np.prod(grid.spacing) / 1000, 1)
+            centre = _centre(sphere, grid)
+            listed.append(SignalVoid(centre_lps_mm=centre, radius_mm=round(sphere.radius_mm, 1), volume_ml=volume_ml))
+    largest = {one.name: one for one in sorted(check.measurements, key=lambda one: one.value)}
+    check = check.model_copy(update={"measurements": list(largest.values())})
+    return check, Voids(listed, Volume(union.astype(np.float32), grid) if listed else None)
+
+
+def void_readings(scan: Scan) -> list[Reading]:
+    return _readings(*_spheres(scan, None))
+
+
+def _readings(grid: Grid, spheres: list[_Sphere]) -> list[Reading]:
+    return [
+        Reading(
+            sphere.name,
+            sphere.radius_mm,
+            f"The MR has no signal within {sphere.radius_mm:.0f} mm of {place(_centre(sphere, grid))}, as around metal "
+            f"or in a cavity. The CT there is a guess, and may lack tissue: override it in {VOID_STRUCTURE}.",
+        )
+        for sphere in spheres
+    ] or [Reading("void_radius_mm", 0.0, "")]
+
+
+def _spheres(scan: Scan, vault: Vault | None) -> tuple[Grid, list[_Sphere]]:
+    """Largest first. Below a vault, sinuses and mastoids are dark too, so there only what the model filled counts."""
+    steps = scan.window(_CELL_MM)
+    box = bounding_box(scan.body) or tuple(slice(0, count) for count in scan.body.shape)
+    sample = tuple(slice(side.start, side.stop, step) for side, step in zip(box, steps, strict=True))
+    coarse = Volume(scan.signal[box], scan.grid.cropped(box)).shrunk(_CELL_MM)
+    grid, signal, body = coarse.grid, coarse.voxels, scan.body[sample]
+    dark = signal < _DARK_BELOW * (brain_level(scan, vault.head) if vault else _dull_level(signal[body]))
+    spheres = _largest("painted_void_radius_mm", dark & body & (scan.hu[sample] > _TISSUE_FROM_HU), True, grid)
+    if not vault:
+        spheres += _largest("void_radius_mm", dark & body, True, grid)
+    else:
+        offsets = offsets_mm(grid, vault.head.centre_mm)
+        height_mm = height_in_vault_mm(vault.head, *offsets)
+        outside = dark & ~body & (height_mm > -3 * _BELOW_VAULT_MM)
+        inside = body.copy()
+        inside[outside] = vault.rays.within_hull(grid.points(np.argwhere(outside)[:, ::-1]) - vault.head.centre_mm)
+        for sphere in _largest("void_radius_mm", dark & inside, height_mm > -_BELOW_VAULT_MM, grid):
+            # Fluid can be as dark as a void, but only metal takes the scalp's signal too.
+            covered = vault.rays.covered(_centre(sphere, grid) - vault.head.centre_mm)
+            spheres.append(sphere if covered else replace(sphere, name="open_void_radius_mm"))
+    return grid, sorted(spheres, key=lambda sphere: -sphere.radius_mm)
+
+
+def _dull_level(signal: np.ndarray) -> float:
+    """Muscle, not fat: under coil shading, far muscle must not count as dark."""
+    lit = signal[signal > 0.1]
+    return float(np.percentile(lit, 40)) if len(lit) else 1.0
+
+
+def _largest(name: MeasureName, dark: np.ndarray, centres: np.ndarray | bool, grid: Grid) -> list[_Sphere]:
+    """A few spheres that lie apart from each other."""
+    depth_mm = np.zeros(dark.shape, np.float32)
+    if box := bounding_box(dark):
+        depth_mm[box] = ndimage.distance_transform_edt(np.pad(dark[box], 1), grid.spacing[::-1])[1:-1, 1:-1, 1:-1]
+    spheres: list[_Sphere] = []
+    left = depth_mm * centres
+    while len(spheres) < _MOST_VOIDS and left.max() > 0:
+        spheres.append(_Sphere(name, tuple(map(int, np.unravel_index(left.argmax(), left.shape))), depth_mm))
+        left[_within(spheres[-1], grid, 2.5)] = 0
+    return spheres
+
+
+def _extent(sphere: _Sphere, grid: Grid) -> np.ndarray:
+    """The dark region around a sphere, without the thin dark skull that runs on from it."""
+    labels, _ = ndimage.label(sphere.depth_mm > min(1.5 * max(grid.spacing), 0.9 * sphere.radius_mm))
+    thick = (labels == labels[sphere.index]) & _within(sphere, grid, 3)
+    return ndimage.binary_dilation(thick, iterations=2) & (sphere.depth_mm > 0)
+
+
+def _within(sphere: _Sphere, grid: Grid, radii: float) -> np.ndarray:
+    x, y, z = offsets_mm(grid, np.array(_centre(sphere, grid)))
+    return x**2 + y**2 + z**2 < (radii * sphere.radius_mm) ** 2
+
+
+def _centre(sphere: _Sphere, grid: Grid) -> tuple[float, ...]:
+    return tuple(grid.points(np.array(sphere.index[::-1])).round(1).tolist())

@@ -1,0 +1,77 @@
+"""Runs every check on one conversion."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+import SimpleITK as sitk
+from scipy import ndimage
+
+from mr2ct.bundle.limits import QaLimits
+from mr2ct.core.settings import Settings
+from mr2ct.io.dicom.read.acquisition import Acquisition, read_acquisition
+from mr2ct.io.series import Series
+from mr2ct.qa.checks.anatomy import check_head, check_limb_or_trunk
+from mr2ct.qa.checks.hu_plausibility import check_hu
+from mr2ct.qa.checks.intake import with_intake_faults
+from mr2ct.qa.checks.signal_void import Voids, check_voids
+from mr2ct.qa.checks.truncation import check_truncation
+from mr2ct.qa.checks.uncertainty import check_uncertainty
+from mr2ct.qa.record import Check, CheckName, SliceRange
+from mr2ct.qa.scan import Scan
+from mr2ct.qa.site_checks import run_site_checks
+from mr2ct.qa.tag_checks import run_tag_checks
+from mr2ct.synthesis.model import Model
+from mr2ct.synthesis.synthesize import Synthesis
+
+
+@dataclass(frozen=True, eq=False)
+class ImageFindings:
+    """`centre_mm` is the middle of the head, or else the middle of the body's fullest sections."""
+
+    checks: list[Check]
+    scan: Scan
+    centre_mm: np.ndarray
+    usable_slices: SliceRange | None
+    voids: Voids
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    checks: list[Check]
+    acquisition: Acquisition
+    image: ImageFindings
+
+
+def run_checks(series: Series, synthesis: Synthesis, model: Model, tiling: str, settings: Settings) -> Findings:
+    """Runs every check, and lists them in the order of `CheckName`."""
+    acquisition = read_acquisition(series.header)
+    scan = Scan.of(synthesis.mr, synthesis.ct, synthesis.body, synthesis.uncertainty)
+    image = check_image(series.image, scan, model.manifest.qa)
+    checks = [
+        *run_tag_checks(series, acquisition, model.manifest),
+        *run_site_checks(series, acquisition, model, tiling, settings),
+        *(with_intake_faults(check, series) for check in image.checks),
+    ]
+    checks.sort(key=lambda check: get_args(CheckName).index(check.name))
+    return Findings(checks, acquisition, image)
+
+
+def check_image(mr: sitk.Image, scan: Scan, limits: QaLimits) -> ImageFindings:
+    """`mr` is as acquired."""
+    anatomy, vault = check_head(scan, limits.head, limits) if limits.head else (check_limb_or_trunk(scan, limits), None)
+    head = vault.head if vault else None
+    truncation, usable = check_truncation(mr, scan, head, limits)
+    void, voids = check_voids(scan, vault, limits)
+    checks = [anatomy, truncation, void, check_uncertainty(scan, head, limits), check_hu(scan, head, limits)]
+    centre_mm = head.centre_mm if head and anatomy.level != "fail" else _middle_mm(scan)
+    return ImageFindings(checks, scan, centre_mm, usable, voids)
+
+
+def _middle_mm(scan: Scan) -> np.ndarray:
+    """The deepest point of the middle section, so that it lies in one limb and not between two."""
+    areas = scan.body.sum(axis=(1, 2))
+    z = int(np.searchsorted(areas.cumsum(), areas.sum() / 2))
+    depth = ndimage.distance_transform_edt(np.pad(scan.body[z], 1), scan.grid.spacing[1::-1])[1:-1, 1:-1]
+    y, x = np.unravel_index(depth.argmax(), depth.shape)
+    return scan.grid.points(np.array([x, y, z]))

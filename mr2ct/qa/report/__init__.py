@@ -1,0 +1,1 @@
+"""A conversion's printed report."""

@@ -1,0 +1,1 @@
+"""What every printed report is made of: pages, pictures and charts."""

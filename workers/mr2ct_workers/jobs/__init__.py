@@ -1,0 +1,1 @@
+"""What can be done with a job: submit, approve, erase, and the sweep that tidies up."""

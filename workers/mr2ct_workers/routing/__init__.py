@@ -1,0 +1,1 @@
+"""Series that arrive over DICOM: the inbox, the routes, and deliveries."""

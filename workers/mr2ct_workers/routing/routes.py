@@ -1,0 +1,124 @@
+"""The routes file: for each called AE title, who may call, which series to take, which model, and where to send."""
+
+import ipaddress
+import re
+import tomllib
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import AfterValidator, Field, IPvAnyNetwork, ValidationError, model_validator
+
+import mr2ct_models
+from mr2ct.core.errors import UsageError, describe
+from mr2ct.core.strict_model import StrictModel
+
+if TYPE_CHECKING:
+    from mr2ct.io.dicom.read.parts import Part
+
+MAX_ROUTES_BYTES = 2**20
+_SAME_ECHO_MS = 0.05
+
+
+def _matching(pattern: str, advice: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(advice)
+        return text
+
+    return AfterValidator(check)
+
+
+AeTitle = Annotated[str, _matching(r"[ -\[\]-~]{1,16}", "an AE title is 1 to 16 ASCII characters, without a backslash")]
+Host = Annotated[str, _matching(r"[\w.-]+|[\w.]*:[\w.]*:[\w.:]*", "give a host name or IP address, without the port")]
+
+
+class KnownCaller(StrictModel):
+    ae_title: AeTitle
+    address: IPvAnyNetwork | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_title(cls, given: Any) -> Any:
+        return {"ae_title": given} if isinstance(given, str) else given
+
+
+class Destination(StrictModel):
+    ae_title: AeTitle
+    host: Host
+    port: int = Field(ge=1, le=65535)
+    outline: bool = True
+
+    def __str__(self) -> str:
+        return f"{self.ae_title}@{self.host}:{self.port}"
+
+
+class Route(StrictModel):
+    """Without an AE title, it is the plain way to a model over DICOMweb, and sends nothing on."""
+
+    ae_title: AeTitle | None = None
+    model: str
+    callers: tuple[KnownCaller, ...] = ()
+    keys: tuple[str, ...] = ()
+    description: str = "*"
+    image_type: tuple[str, ...] = ()
+    echo_ms: float | None = Field(None, gt=0)
+    check_count: bool = True
+    quiet_s: float | None = Field(None, ge=0.5, le=3600)
+    send_to: tuple[Destination, ...] = ()
+
+    def knows(self, ae_title: str, address: str) -> bool:
+        given = ipaddress.ip_address(address)
+        given = getattr(given, "ipv4_mapped", None) or given
+        return any(one.ae_title == ae_title and (not one.address or given in one.address) for one in self.callers)
+
+    def takes(self, part: "Part") -> bool:
+        from mr2ct.io.dicom.read.transfer import series_description
+
+        if part.kind is None or part.modality != "MR":
+            return False
+        pattern = self.description.casefold().replace("[", "[[]")  # only * and ? are wild
+        return (
+            fnmatchcase(series_description(part).casefold(), pattern)
+            and set(map(str.upper, self.image_type)) <= set(part.kind.image_type)
+            and (self.echo_ms is None or abs((part.kind.echo[0] or 0) - self.echo_ms) <= _SAME_ECHO_MS)
+        )
+
+
+class _RoutesFile(StrictModel):
+    route: list[Route] = Field(min_length=1)
+
+
+def read_routes(path: Path | None) -> dict[str, Route]:
+    """By called AE title."""
+    if path is None:
+        return {}
+    routes: dict[str, Route] = {}
+    models = mr2ct_models.names()
+    for number, route in enumerate(_parse(path).route, 1):
+        faults = {
+            "has no ae_title": route.ae_title is None,
+            "has the ae_title of an earlier route": route.ae_title in routes,
+            "has a model's name as its ae_title": route.ae_title in models,
+            "lets nobody in: list its callers or keys": not (route.callers or route.keys),
+            f"names an unknown model: choose one of {', '.join(models)}": route.model not in models,
+        }
+        if fault := next((fault for fault, found in faults.items() if found), None):
+            raise UsageError(f"In the routes file {path.name}, route {number} {fault}.")
+        routes[str(route.ae_title)] = route
+    return routes
+
+
+def _parse(path: Path) -> _RoutesFile:
+    try:
+        if path.stat().st_size > MAX_ROUTES_BYTES:
+            raise UsageError(f"The routes file {path.name} is over {MAX_ROUTES_BYTES // 2**20} MiB.")
+        return _RoutesFile.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+    except OSError as error:
+        raise UsageError(f"The routes file {path} (MR2CT_ROUTES) cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"The routes file {path.name} is not UTF-8 text. Save it as UTF-8.") from None
+    except ValidationError as error:
+        raise UsageError(f"The routes file {path.name} is wrong. {describe(error)}.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"The routes file {path.name} is not valid TOML: {error}.") from None

@@ -1,0 +1,1 @@
+"""Where jobs are kept: tables, migrations, leases and job folders."""

@@ -1,0 +1,1 @@
+"""The Celery worker, which runs one job at a time."""
