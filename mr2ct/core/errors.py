@@ -7,6 +7,8 @@ if TYPE_CHECKING:
 
 
 class Mr2ctError(Exception):
+    """The base of every error that mr2ct raises on purpose. The command exits with its `exit_status`."""
+
     exit_status = 1
 
 
@@ -38,6 +40,10 @@ class ModelError(Mr2ctError):
 
 class DeviceError(Mr2ctError):
     """The device that was asked for does not work."""
+
+
+class DeviceLostError(DeviceError):
+    """The GPU failed in a way that only a new process recovers from. The job itself may be sound."""
 
 
 def describe(error: "ValidationError", prefix: str = "") -> str:
