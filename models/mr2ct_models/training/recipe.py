@@ -65,7 +65,7 @@ class Augmentation(StrictModel):
 
 
 class Artefacts(StrictModel):
-    """The share of MR patches that get each artefact. `dark_lesions` is for heads."""
+    """The share of MR patches that get each artefact. `dark_lesions` and `markers` are for heads."""
 
     noise: Share = 0
     ghosts: Share = 0
@@ -76,6 +76,7 @@ class Artefacts(StrictModel):
     thick_slices: Share = 0
     coarse_voxels: Share = 0
     dark_lesions: Share = 0
+    markers: Share = 0
 
 
 class Loss(StrictModel):
