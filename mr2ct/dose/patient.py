@@ -75,7 +75,7 @@ def validate_patient(patient: PatientFiles, options: Options, output: Path, prog
     structures = _structures(patient, frames, pair.to_synthetic, options.radiation)
     outcome = validate(pair, options, structures, imported, patient.prescription_gy, patient.read_mask(), progress)
     with published_folder(output) as folder:
-        write_doses(folder, outcome.doses, real.identity, imported, options.radiation == "proton")
+        write_doses(folder, outcome.doses, real.header, imported, options.radiation == "proton")
         _write(folder, outcome)
     progress(100, "done")
     return outcome.validation

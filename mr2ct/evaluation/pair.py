@@ -12,9 +12,9 @@ from mr2ct.imaging import registration
 from mr2ct.imaging.grid import Grid
 from mr2ct.imaging.grids import axis_aligned, box_around, image_like, resample, resample_mask, values
 from mr2ct.imaging.hounsfield import AIR_BELOW_HU, AIR_HU
-from mr2ct.imaging.outline import ct_body
+from mr2ct.imaging.outline import outline_without_supports
 from mr2ct.io.dicom.read.acquisition import Patient, read_patient
-from mr2ct.io.series import read_series
+from mr2ct.io.series import Series, read_series
 
 LOWEST_HU = -1024.0
 MARGIN_MM = 6.0
@@ -22,13 +22,23 @@ DIFFERENT_IDS = "The files have different patient IDs. Check that they are of on
 
 
 @dataclass(frozen=True)
-class Scan:
+class InputCt:
+    """A real or synthetic CT as it was read."""
+
     image: sitk.Image
     frame_of_reference_uid: str | None = None
-    identity: Dataset | None = None
-    """Patient, study and frame of reference, for the objects derived from it."""
+    header: Dataset | None = None
+    """The first slice's, if the CT is DICOM."""
     field: Grid | None = None
     """The MR's box, if the image was padded with air beyond it."""
+
+    @classmethod
+    def of(cls, series: Series, field: Grid | None = None) -> "InputCt":
+        """The CT in a series."""
+        return cls(series.image, series.frame_of_reference_uid, series.header, field)
+
+
+Scan = InputCt
 
 
 @dataclass(frozen=True)
@@ -51,7 +61,7 @@ def read_mask(path: Path) -> sitk.Image:
     return read_series(path).image != 0
 
 
-def align(real: Scan, synthetic: Scan, *, register: bool | None = None, fill: bool = False) -> Pair:
+def align(real: InputCt, synthetic: InputCt, *, register: bool | None = None, fill: bool = False) -> Pair:
     """Registers if asked or, by default, if both scans name a frame of reference and the two differ.
 
     With `fill`, the real CT's slices stand in beyond the ends of the synthetic one.
@@ -74,13 +84,13 @@ def align(real: Scan, synthetic: Scan, *, register: bool | None = None, fill: bo
         shared &= _inside(synthetic.field, grid, to_synthetic)
     real_hu[~scanned] = AIR_HU
     synthetic_hu[~shared] = AIR_HU
-    synthetic_body = ct_body(synthetic_hu, grid)
-    real_body = ct_body(real_hu, grid, touching=synthetic_body)
+    synthetic_body = outline_without_supports(synthetic_hu, Grid.of(grid))
+    real_body = outline_without_supports(real_hu, Grid.of(grid))
     _check_overlap(real_body & shared, synthetic_body, register)
 
     filled = _beyond_the_ends(shared) if fill else np.zeros_like(shared)
     notes = _notes(real_body, shared, filled, register)
-    patients = [read_patient(scan.identity) if scan.identity else None for scan in (real, synthetic)]
+    patients = [read_patient(scan.header) if scan.header else None for scan in (real, synthetic)]
     if len({patient.id for patient in patients if patient}) > 1:
         notes += (DIFFERENT_IDS,)
     synthetic_hu[filled], synthetic_body[filled] = real_hu[filled], real_body[filled]

@@ -27,7 +27,7 @@ _DIRECTIONS = ("z, towards the head", "y, towards the back", "x, towards the lef
 def evaluate_to_folder(pair: Pair, mask: sitk.Image | None, curve: Curve, output: Path) -> ImageFigures:
     with published_folder(output) as folder:
         figures = measure(pair, mask, curve)
-        point_mm = deepest_point(pair.real_body & pair.shared, pair.real)[0].tolist()
+        point_mm = deepest_point(pair.real_body & pair.shared, Grid.of(pair.real))[0].tolist()
         lines = profiles(pair, point_mm)
         (folder / EVALUATION_FILE).write_text(figures.model_dump_json(indent=2) + "\n", "utf-8")
         difference = np.round(values(pair.synthetic) - values(pair.real)).clip(-32768, 32767).astype(np.int16)

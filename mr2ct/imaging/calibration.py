@@ -13,7 +13,7 @@ from mr2ct.core.errors import InputError
 
 @dataclass(frozen=True)
 class Curve:
-    """Linear between its points, and flat beyond its ends."""
+    """A calibration curve: linear between its points, and flat beyond its ends."""
 
     name: str
     hu: tuple[float, ...]
@@ -25,13 +25,13 @@ class Curve:
 
 # The table that matRad and pyRadPlan use, for electron density and for proton stopping power alike.
 GENERIC_CURVE = Curve(
-    "pyRadPlan’s generic",
+    "pyRadPlan’s generic curve",
     (-1024, -999, -90, -45, 0, 100, 350, 3000),
     (0.001, 0.001, 0.95, 0.99, 1, 1.095, 1.199, 2.505),
 )
 # Mass density in g/cm³, by the lines of Schneider, Bortfeld and Schlegel, Phys Med Biol 45:459 (2000).
 SCHNEIDER_DENSITY = Curve(
-    "Schneider’s", (-1000, -98, 14, 23, 100, 101, 3071), (0.00121, 0.93, 1.03, 1.03, 1.12, 1.077, 2.835)
+    "Schneider’s curve", (-1000, -98, 14, 23, 100, 101, 3071), (0.00121, 0.93, 1.03, 1.03, 1.12, 1.077, 2.835)
 )
 
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
@@ -39,7 +39,7 @@ _GROUPED = re.compile(r"[+-]?\d{1,2}[.,]\d{3}")
 
 
 def read_curve(path: Path) -> Curve:
-    """Two columns, HU and the value, under any title and header. The column that reaches air's HU is the HU."""
+    """Reads a CSV of HU and values, under any title and header. The column that reaches air's HU is the HU."""
     rows = [(line, _cells(cells)) for line, cells in read_rows(path, "calibration curve") if cells[0][:1] != "#"]
     while rows and not any(_NUMBER.fullmatch(cell) for cell in rows[0][1]):
         del rows[0]
@@ -59,10 +59,8 @@ def read_curve(path: Path) -> Curve:
                 f"Line {line} of the calibration curve has {cells[hu_column]} HU, which could be thousands or "
                 "a fraction. Write HU without a thousands mark and with fewer than three decimals."
             )
-    hu, values = zip(
-        *sorted(set(zip(columns[hu_column].tolist(), columns[1 - hu_column].tolist(), strict=True))), strict=True
-    )
-    curve = Curve("the clinic’s", hu, values)
+    hu, values = np.unique(columns[[hu_column, 1 - hu_column]], axis=1).tolist()
+    curve = Curve(path.name, tuple(hu), tuple(values))
     _check(curve)
     return curve
 

@@ -11,6 +11,8 @@ import numpy as np
 import SimpleITK as sitk
 
 from mr2ct.core.errors import InputError
+from mr2ct.imaging.grid import Grid
+from mr2ct.imaging.hounsfield import AIR_HU
 
 SEARCH_VOXELS = 15_000
 SEARCH_STEP_VOXELS = 3
@@ -27,6 +29,8 @@ SEED = 1
 
 @dataclass(frozen=True)
 class Registration:
+    """How one scan lies on another, and how well they then agree."""
+
     transform: sitk.Transform
     """Maps a point of the fixed image to the moving image, as `sitk.Resample` wants it."""
     similarity: float
@@ -34,14 +38,14 @@ class Registration:
     overlap: float
     """The share of the smaller field of view that both scans cover."""
 
-    def resample(self, moving: sitk.Image, onto: sitk.Image, outside: float = -1000.0) -> sitk.Image:
+    def resample(self, moving: sitk.Image, onto: sitk.Image, outside: float = AIR_HU) -> sitk.Image:
+        """`moving` on the grid of `onto`."""
         return sitk.Resample(moving, onto, self.transform, sitk.sitkLinear, outside, sitk.sitkFloat32)
 
     def covered(self, moving: sitk.Image, onto: sitk.Image) -> sitk.Image:
         """1 at the voxels of `onto` for which `moving` has data."""
-        ones = sitk.Image(moving.GetSize(), sitk.sitkUInt8) + 1
-        ones.CopyInformation(moving)
-        return sitk.Resample(ones, onto, self.transform, sitk.sitkNearestNeighbor, 0)
+        grid = Grid.of(onto)
+        return grid.image(grid.covered_by(Grid.of(moving), self.transform))
 
 
 def register(fixed: sitk.Image, moving: sitk.Image, *, deformable: bool = False) -> Registration:
@@ -58,8 +62,14 @@ def register(fixed: sitk.Image, moving: sitk.Image, *, deformable: bool = False)
     return max(rigid, _deform(*fine, rigid.transform), key=_merit) if deformable else rigid
 
 
+def deform(fixed: sitk.Image, moving: sitk.Image) -> Registration:
+    """Aligns scans that already agree rigidly with a smooth B-spline, or leaves them if that does not help."""
+    fine = _reduce(fixed, FINE_SPACING_MM), _reduce(moving, FINE_SPACING_MM)
+    return max(_score(*fine, sitk.Transform()), _deform(*fine, sitk.Transform()), key=_merit)
+
+
 def as_they_lie(fixed: sitk.Image, moving: sitk.Image) -> Registration:
-    """The same measures for scans that are aligned already."""
+    """The similarity and overlap of scans that are aligned already."""
     return _score(_reduce(fixed, FINE_SPACING_MM), _reduce(moving, FINE_SPACING_MM), sitk.Transform())
 
 
@@ -76,17 +86,17 @@ def _reduce(image: sitk.Image, spacing_mm: float) -> sitk.Image:
     if not low < high:
         raise InputError("A scan that is blank, or holds values that are not numbers, cannot be registered.")
     # Scanners pad a CT with values far below air.
-    return sitk.Clamp(reduced, sitk.sitkFloat32, max(float(low), -1000.0), float(high))
+    return sitk.Clamp(reduced, sitk.sitkFloat32, float(max(low, AIR_HU)), float(high))
 
 
 def _box_centre(image: sitk.Image) -> np.ndarray:
-    return np.array(image.TransformContinuousIndexToPhysicalPoint([(size - 1) / 2 for size in image.GetSize()]))
+    return Grid.of(image).corners().mean(axis=0)
 
 
 def _body_centre(image: sitk.Image) -> np.ndarray:
     values = sitk.GetArrayViewFromImage(image)
     centre_zyx = np.argwhere(values > values.mean()).mean(axis=0)
-    return np.array(image.TransformContinuousIndexToPhysicalPoint(centre_zyx[::-1].tolist()))
+    return Grid.of(image).points(centre_zyx[::-1])
 
 
 def _extent_mm(image: sitk.Image) -> np.ndarray:
@@ -95,7 +105,7 @@ def _extent_mm(image: sitk.Image) -> np.ndarray:
 
 def _starts(fixed: sitk.Image, moving: sitk.Image, step_mm: float) -> list[sitk.Transform]:
     """No shift, box on box, and a lattice about body on body that spans the longer scan's height."""
-    length_mm = max((np.abs(np.reshape(each.GetDirection(), (3, 3))) @ _extent_mm(each))[2] for each in (fixed, moving))
+    length_mm = max((np.abs(Grid.of(each).axes) @ _extent_mm(each))[2] for each in (fixed, moving))
     heights = min(int(length_mm / 2 / step_mm), 40)
     centre = _body_centre(fixed)
     lattice = step_mm * np.array(list(product(range(-2, 3), range(-2, 3), range(-heights, heights + 1))))

@@ -9,6 +9,7 @@ import SimpleITK as sitk
 from mr2ct.core.errors import InputError
 from mr2ct.dose.structures.structure import Structure, from_mask, shell
 from mr2ct.evaluation.pair import Pair
+from mr2ct.imaging.grid import Grid
 from mr2ct.imaging.grids import image_like, resample_mask, values
 from mr2ct.imaging.hounsfield import AIR_BELOW_HU
 from mr2ct.imaging.outline import deepest_point
@@ -22,7 +23,7 @@ INSIDE_FRACTION = 0.8
 
 def spherical_target(pair: Pair) -> tuple[list[Structure], str]:
     tissue = pair.real_body & pair.shared
-    centre_mm, depth_mm = deepest_point(tissue & (values(pair.real) >= AIR_BELOW_HU), pair.real)
+    centre_mm, depth_mm = deepest_point(tissue & (values(pair.real) >= AIR_BELOW_HU), Grid.of(pair.real))
     radius_mm = min(TARGET_RADIUS_MM, float(np.floor(depth_mm / 2)))
     if radius_mm < SMALLEST_RADIUS_MM:
         raise InputError("The body is too thin to place a target in. Give one with --structures.")
