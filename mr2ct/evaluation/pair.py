@@ -5,37 +5,20 @@ from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
-from pydicom import Dataset
 
 from mr2ct.core.errors import InputError
+from mr2ct.evaluation.input_ct import InputCt
 from mr2ct.imaging import registration
 from mr2ct.imaging.grid import Grid
 from mr2ct.imaging.grids import axis_aligned, box_around, image_like, resample, resample_mask, values
 from mr2ct.imaging.hounsfield import AIR_BELOW_HU, AIR_HU
 from mr2ct.imaging.outline import outline_without_supports
 from mr2ct.io.dicom.read.acquisition import Patient, read_patient
-from mr2ct.io.series import Series, read_series
+from mr2ct.io.series import read_series
 
 LOWEST_HU = -1024.0
 MARGIN_MM = 6.0
 DIFFERENT_IDS = "The files have different patient IDs. Check that they are of one patient."
-
-
-@dataclass(frozen=True)
-class InputCt:
-    """A real or synthetic CT as it was read."""
-
-    image: sitk.Image
-    frame_of_reference_uid: str | None = None
-    header: Dataset | None = None
-    """The first slice's, if the CT is DICOM."""
-    field: Grid | None = None
-    """The MR's box, if the image was padded with air beyond it."""
-
-    @classmethod
-    def of(cls, series: Series, field: Grid | None = None) -> "InputCt":
-        """The CT in a series."""
-        return cls(series.image, series.frame_of_reference_uid, series.header, field)
 
 
 Scan = InputCt
