@@ -1,5 +1,7 @@
 """`model.toml`: everything that inference must know about a model."""
 
+import hashlib
+import json
 import tomllib
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -96,6 +98,17 @@ class Manifest(Description):
     format: Literal[1]
     graphs: dict[Precision, Graph]
     known_answer: BundleFile
+
+    @property
+    def sha256(self) -> str:
+        """The hash of all that shapes the CT: preprocessing, network, graphs, and the test that picks among them.
+
+        Values at their defaults are left out, so that a release which adds a key changes no model's hash.
+        """
+        shaping = self.model_dump(mode="json", include={"preprocessing", "network"}, exclude_defaults=True)
+        shaping["graphs"] = {form: [graph.sha256, graph.tolerance_hu] for form, graph in self.graphs.items()}
+        shaping["known_answer"] = self.known_answer.sha256
+        return hashlib.sha256(json.dumps(shaping, sort_keys=True).encode()).hexdigest()
 
     @model_validator(mode="after")
     def _has_reference_graph(self) -> Self:

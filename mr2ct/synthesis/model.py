@@ -8,6 +8,8 @@ from mr2ct.bundle.manifest import Precision, read_manifest
 from mr2ct.core.settings import Device
 
 if TYPE_CHECKING:
+    import SimpleITK as sitk
+
     from mr2ct.synthesis.session import Session
 
 
@@ -28,8 +30,15 @@ class Model:
 
     @property
     def sha256(self) -> str:
-        """That of the fp32 graph, which the other precisions are made from."""
-        return self.manifest.graphs["fp32"].sha256
+        """The model's hash. It changes with anything in the bundle that shapes the CT."""
+        return self.manifest.sha256
+
+    def was_trained_on(self, image: "sitk.Image", modality: str = "MR") -> bool | None:
+        """Whether this MR or CT, as acquired, is one of the model's training scans. None if the bundle cannot tell."""
+        from mr2ct.bundle.training_scans import matching, read_training_scans
+
+        fingerprints = read_training_scans(self.folder)
+        return None if fingerprints is None else bool(matching(image, modality, fingerprints).any())
 
     def open(self) -> "Session":
         from mr2ct.synthesis.session import open_session  # the gateway lists models without ONNX Runtime

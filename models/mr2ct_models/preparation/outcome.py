@@ -28,7 +28,7 @@ class Agreement:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`agreement` is None for a patient with one scan. `person` is the DICOM Patient ID, and is never written."""
+    """`agreement` is None for a patient with one scan. `person` is the pseudonym of the Patient ID."""
 
     patient: str
     placed: Literal["train", "val", "flagged", "refused"]

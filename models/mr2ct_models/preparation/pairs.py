@@ -12,12 +12,14 @@ from mr2ct.evaluation.metrics import dice
 from mr2ct.imaging.grid import Grid
 from mr2ct.imaging.hounsfield import AIR_HU
 from mr2ct.imaging.registration import as_they_lie, register
+from mr2ct.io.dicom.read.acquisition import read_acquisition
 from mr2ct.io.series import Series
 from mr2ct.synthesis.preprocess import correct_bias, to_model_grid
 from mr2ct_models.preparation.cases import ACQUIRED_MR
 from mr2ct_models.preparation.contact_sheet import draw_overlay
 from mr2ct_models.preparation.masks import check_hounsfield, ct_body, mr_body, pair_mask
 from mr2ct_models.preparation.outcome import Agreement, Outcome
+from mr2ct_models.preparation.scan_tags import ScanTags, pseudonym, write_tags
 from mr2ct_models.preparation.sources import Patient
 
 FINEST_SPACING_MM = 1.0
@@ -51,8 +53,10 @@ def prepare_patient(patient: Patient, folder: Path, options: Options) -> Outcome
     folder.mkdir(parents=True)
     for name, image in images.items():
         sitk.WriteImage(image, folder / f"{name}.nii.gz", useCompression=True, compressionLevel=1)
+    person = pseudonym(min(identifiers, default=""))
+    write_tags(folder, ScanTags(person=person, acquisition=read_acquisition(mr.header) if mr and mr.header else None))
     note = "" if agreement else f"It has no {'CT' if mr else 'MR'}, so only recipes for unpaired scans use it."
-    return Outcome(patient.name, "train", note, min(identifiers, default=""), agreement, overlay)
+    return Outcome(patient.name, "train", note, person, agreement, overlay)
 
 
 def _pair(

@@ -1,6 +1,7 @@
 """Which scans a run trains and validates on."""
 
 import hashlib
+import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -12,9 +13,12 @@ from tqdm import tqdm
 from mr2ct.bundle.manifest import Description
 from mr2ct.core.errors import InputError, UsageError
 from mr2ct.core.threads import CORES
-from mr2ct_models.preparation.cases import Case, find_cases, patients_of, shuffled
+from mr2ct_models.preparation.cases import Case, find_split_cases, patients_of, refuse_leaks, shuffled
+from mr2ct_models.training.held_out import find_owners
 from mr2ct_models.training.recipe import Recipe
 from mr2ct_models.training.volumes import Volume
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -34,35 +38,46 @@ class Split:
 
 
 def find_split(recipe: Recipe) -> Split:
+    """The recipe's training and validation scans. Further scans of a validation patient are left out."""
     data = recipe.data
     if data.folder is None or not data.folder.is_dir():
         raise UsageError("Name the folder that `mr2ct prepare` wrote, with --data or as data.folder in the recipe.")
-    training, validation = find_cases(data.folder / "train"), find_cases(data.folder / "val")
-    training += [Case(str(path), mr=path) for path in _matches(data.folder, data.mr)]
-    training += [Case(str(path), ct=path) for path in _matches(data.folder, data.ct)]
+    training, validation = find_split_cases(data.folder)
+    further = [Case(str(path), mr=path) for path in _matches(data.folder, data.mr)]
+    further += [Case(str(path), ct=path) for path in _matches(data.folder, data.ct)]
+    held_out = [(data.folder / "val" / patient).resolve() for patient in patients_of(validation)]
+    refuse_leaks({each.name for each in held_out for case in further if case.files[0].is_relative_to(each)})
+    for case, owners in find_owners(further, validation).items():
+        if owners:
+            logger.warning("A further scan is left out, since it is a validation patient's: %s", case.files[0].name)
+        else:
+            training.append(case)
     if not training:
         raise InputError(f"{data.folder} has no patients under train/. Run `mr2ct prepare` first.")
-    held_out = [(data.folder / "val" / patient).resolve() for patient in patients_of(validation)]
-    leaks = set(patients_of(training)) & set(patients_of(validation))
-    leaks |= {each.name for each in held_out for case in training if case.files[0].resolve().is_relative_to(each)}
-    if leaks:
-        raise InputError(f"These patients are both trained and validated on: {', '.join(sorted(leaks))}.")
     return Split(tuple(training), tuple(case for case in validation if case.paired))
 
 
 def folds(split: Split, count: int | None, seed: int) -> list[Split]:
-    """Splits the training patients that have pairs; None leaves one out at a time. `val/` stays a separate test set."""
-    patients = shuffled(patients_of(case for case in split.training if case.paired), seed)
-    count = len(patients) if count is None else count
-    if not 2 <= count <= len(patients):
-        raise UsageError(f"The number of folds must be from 2 to that of paired training patients, {len(patients)}.")
-    return [
-        Split(
-            tuple(case for case in split.training if case.patient not in left_out),
-            tuple(case for case in split.training if case.patient in left_out and case.paired),
+    """Splits the training patients that have pairs; None leaves one out at a time. `val/` stays a separate test set.
+
+    Folders that share a Patient ID go together, and a fold trains on no scan of those that it validates on.
+    """
+    paired = [case for case in split.training if case.paired]
+    people = shuffled({case.owner for case in paired}, seed)
+    count = len(people) if count is None else count
+    if not 2 <= count <= len(people):
+        raise UsageError(f"The number of folds must be from 2 to that of paired training patients, {len(people)}.")
+    owners = find_owners([case for case in split.training if not case.paired], paired)
+    splits = []
+    for fold in range(count):
+        left_out = set(people[fold::count])
+        validation = tuple(case for case in paired if case.owner in left_out)
+        patients = set(patients_of(validation))
+        training = (
+            case for case in split.training if case.owner not in left_out and not owners.get(case, set()) & patients
         )
-        for left_out in (patients[fold::count] for fold in range(count))
-    ]
+        splits.append(Split(tuple(training), validation))
+    return splits
 
 
 def load_all(load: Callable[[Case, Description], Volume], cases: Sequence[Case], model: Description) -> list[Volume]:

@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from mr2ct.bundle.limits import QaLimits
 from mr2ct.bundle.manifest import VIEWS, Accuracy, Description, read_manifest
+from mr2ct.bundle.training_scans import read_training_scans, write_training_scans
 from mr2ct.core.atomic_files import published_folder
 from mr2ct.core.errors import InputError, UsageError, describe
 from mr2ct.imaging.grid import Grid
@@ -22,12 +23,14 @@ from mr2ct.synthesis.preprocess import model_grid
 from mr2ct.synthesis.synthesize import synthesize
 from mr2ct_models import bundle
 from mr2ct_models.preparation.cases import Case
+from mr2ct_models.preparation.reading import fingerprints_of, read_scan, reference_on
 from mr2ct_models.training.card import write_card
+from mr2ct_models.training.dataset import Split
 from mr2ct_models.training.graph import check_agreement, write_graph
+from mr2ct_models.training.recipe import Recipe
 from mr2ct_models.training.run import Plan, read_plan
 from mr2ct_models.training.validation import Comparison, Scores, score
-from mr2ct_models.training.volumes import read_scan, reference_on
-from mr2ct_models.training.weights import build_generator, load_weights
+from mr2ct_models.training.weights import build_generator, load_weights, weights_file
 
 CALIBRATION_SCANS = 16
 
@@ -60,9 +63,17 @@ def export(run: Path, output: Path, name: str | None = None, data: Path | None =
         measured = {"accuracy": scores and _accuracy(scores), "qa": _limits(plan)}
         bundle.write_manifest(draft, description.model_copy(update=measured), read_manifest(draft).graphs)
         (draft / bundle.CARD_FILE).write_text(write_card(read_manifest(draft), plan, scores, disagreement_hu), "utf-8")
+        record_training_scans(draft, plan.recipe, plan.split)
         for file in draft.iterdir():
             shutil.copyfile(file, folder / file.name)
     return scores
+
+
+def record_training_scans(folder: Path, recipe: Recipe, split: Split) -> None:
+    """Writes the fingerprints of the training scans into a bundle, with those of the bundle that it started from."""
+    start = recipe.generator.start_from
+    inherited = read_training_scans(weights_file(start).parent) if start else None
+    write_training_scans(folder, [*fingerprints_of(split.training), *([] if inherited is None else [inherited])])
 
 
 def _description(plan: Plan, name: str) -> Description:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -32,8 +33,8 @@ class Plan(BaseModel):
         assert before
 
         def moved(case: Case) -> Case:
-            paths = (each and folder / os.path.relpath(each, before) for each in (case.mr, case.ct, case.mask))
-            return Case(case.patient, *paths)
+            mr, ct, mask = (each and folder / os.path.relpath(each, before) for each in (case.mr, case.ct, case.mask))
+            return replace(case, mr=mr, ct=ct, mask=mask)
 
         split = Split(tuple(map(moved, self.split.training)), tuple(map(moved, self.split.validation)))
         return self.model_copy(update={"split": split, "recipe": self.recipe.using(folder)})

@@ -1,7 +1,6 @@
 """Scans as training holds them: on the model's grid, after the preprocessing that serving uses."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
@@ -11,13 +10,12 @@ from mr2ct.core.errors import InputError
 from mr2ct.imaging.grid import Grid
 from mr2ct.imaging.hounsfield import AIR_HU
 from mr2ct.imaging.outline import SKIN_HU, fill_holes
-from mr2ct.io.series import read_series
 from mr2ct.synthesis.body import search_region
 from mr2ct.synthesis.model import Model
 from mr2ct.synthesis.preprocess import preprocess, to_model_grid
 from mr2ct.synthesis.synthesize import synthesize
 from mr2ct_models.preparation.cases import Case
-from mr2ct_models.preparation.masks import check_hounsfield, pair_mask
+from mr2ct_models.preparation.reading import read_scan, reference_on
 from mr2ct_models.preparation.tissues import separate_tissues, with_added_fat
 from mr2ct_models.training.brain import brain_depth, without_specks_in_brain
 from mr2ct_models.training.networks import AIR, HU_PER_UNIT
@@ -49,31 +47,6 @@ class Volume:
     @property
     def mr(self) -> np.ndarray:
         return self.channels[2].astype(np.float32)
-
-
-def read_scan(path: Path, modality: str) -> sitk.Image:
-    try:
-        image = read_series(path, modality=modality).image
-        if modality == "CT":
-            check_hounsfield(image)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    return image
-
-
-def reference_on(grid: Grid, case: Case, mr: sitk.Image) -> tuple[np.ndarray, np.ndarray]:
-    """A pair's HU on a grid, and the mask in which they count."""
-    assert case.ct
-    ct = grid.resample(read_scan(case.ct, "CT"), outside=np.nan)
-    hu = sitk.GetArrayFromImage(ct)
-    if case.mask:
-        mask = sitk.GetArrayFromImage(grid.resample(read_scan(case.mask, "MR"), 0, sitk.sitkNearestNeighbor)) > 0
-        mask &= np.isfinite(hu)
-    else:
-        mask = pair_mask(grid.resample(mr), ct)
-    if not mask.any():
-        raise InputError(f"The MR, CT and mask in {case.ct.parent} do not overlap. Run `mr2ct prepare` first.")
-    return np.nan_to_num(hu, nan=AIR_HU), mask
 
 
 def load_pair(case: Case, model: Description) -> Volume:

@@ -27,12 +27,16 @@ def build_discriminator(recipe: Recipe) -> nn.Module:
     return networks.ClassifierDiscriminator(2, rows, columns)
 
 
-def load_weights(generator: nn.Module, source: str | Path) -> nn.Module:
-    """`source` is a model's name, a bundle's or a run's folder, or a safetensors file."""
+def weights_file(source: str | Path) -> Path:
+    """The weights of a model's name, a bundle's or a run's folder, or a safetensors file."""
     path = mr2ct_models.load(str(source)).folder if source in mr2ct_models.names() else Path(source)
-    path = path / WEIGHTS_FILE if path.is_dir() else path
+    return path / WEIGHTS_FILE if path.is_dir() else path
+
+
+def load_weights(generator: nn.Module, source: str | Path) -> nn.Module:
+    """Fills a generator with the weights of an earlier model, and returns it."""
     try:
-        weights = load_file(path)
+        weights = load_file(weights_file(source))
     except (OSError, SafetensorError):
         raise UsageError(
             f"There are no weights to be read at {str(source)!r}. Give a folder with {WEIGHTS_FILE}, "

@@ -2,6 +2,7 @@ import json
 import shutil
 
 import pytest
+import SimpleITK as sitk
 
 import mr2ct_models
 from mr2ct_service.cli import main
@@ -35,6 +36,9 @@ def test_from_exports_to_a_converted_ct_in_three_commands(recipe, tmp_path):
     assert manifest.accuracy.mae_hu == pytest.approx(in_training, rel=0.1)
     assert {"fat", "soft", "bone"} <= set(manifest.accuracy.tissues)
     assert manifest.name == "ours" and manifest.qa.protocol.contrast == "T1"
+    model = mr2ct_models.load(bundle)
+    for side in ("train", "val"):
+        assert model.was_trained_on(sitk.ReadImage(next(data.glob(f"{side}/*/mr.nii.gz")))) is (side == "train")
     texts = (bundle / "README.md").read_text() + (bundle / "model.toml").read_text()
     assert f"{manifest.accuracy.mae_hu} HU" in texts
     assert not any(word in texts for word in ("Ames", "Byrd", "Cole", str(tmp_path)))
