@@ -16,7 +16,6 @@ from mr2ct.io.dicom.read.instances import looks_like_dicom
 from mr2ct.io.dicom.read.parts import Part, difference, find_parts, lenient_values
 from mr2ct.io.dicom.read.pixels import read_voxels
 from mr2ct.io.dicom.read.source import Source, read_source
-from mr2ct.io.dicom.read.stack import stack_frames
 from mr2ct.io.exports import File, open_export
 from mr2ct.io.nifti import looks_like_nifti, nifti_part, read_nifti
 
@@ -111,9 +110,10 @@ def _listing(parts: Sequence[Part]) -> str:
 
 
 def _read_dicom(part: Part, parts: Sequence[Part]) -> Series:
-    stack = stack_frames(part.frames)
+    stack, header = part.stack, part.header
+    assert stack and header
     grid = Grid(part.size, stack.spacing, stack.origin, stack.direction)
-    source = read_source(stack, part, [other for other in parts if other.series_uid == part.series_uid])
+    source = read_source(stack, header, part, [other for other in parts if other.series_uid == part.series_uid])
     return Series(grid.image(read_voxels(stack)), source, str(part))
 
 

@@ -4,7 +4,7 @@ import pytest
 import SimpleITK as sitk
 
 import mr2ct
-from mr2ct.io.dicom.read.acquisition import distortion_correction
+from mr2ct.io.dicom.read.acquisition import read_acquisition
 from tests.io.dicom.series import assert_same_volume, centroid_mm, expected, unpacked
 
 READ = """siemens_classic_axial siemens_sagittal_uncorrected siemens_enhanced_axial siemens_enhanced_coronal_dicomdir
@@ -26,7 +26,8 @@ def test_reads_to_the_published_answer(data, name):
     assert sitk.GetArrayViewFromImage(image).mean(dtype=float) == pytest.approx(answer["mean"], rel=1e-4)
     assert bool(series.frame_of_reference_uid) == answer["has_frame_of_reference"]
     if answer["distortion_corrected"] is not None:
-        assert distortion_correction(series.header) in (("2D", "3D") if answer["distortion_corrected"] else ("none",))
+        correction = read_acquisition(series.header).correction
+        assert correction in (("2D", "3D") if answer["distortion_corrected"] else ("none",))
 
 
 @pytest.mark.parametrize("name", REFUSED.split())

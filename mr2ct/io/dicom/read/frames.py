@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from pydicom import Dataset
-from pydicom.multival import MultiValue
 
-from mr2ct.io.dicom.read.instances import Instance, is_from_ge
+from mr2ct.io.dicom.read.instances import Instance
+from mr2ct.io.dicom.read.tags import PrivateTag, attribute_values, values
 
-_GE_IMAGE_KIND = 0x0043102F
+_GE_IMAGE_KIND = PrivateTag(0x0043, "GEMS_PARM_01", 0x2F)
 _GE_IMAGE_KINDS = {1: "PHASE", 2: "REAL", 3: "IMAGINARY"}
 
 
@@ -26,6 +26,7 @@ class Frame:
     intercept: float
     echo_ms: float | None
     image_type: tuple[str, ...]
+    contrast: str  # as an Enhanced frame states it
 
 
 def frames_of(instance: Instance) -> list[Frame]:
@@ -41,13 +42,6 @@ def functional_group(header: Dataset, index: int, sequence: str | int) -> Datase
         if groups and sequence in groups[item] and groups[item][sequence].value:
             return groups[item][sequence].value[0]
     return header
-
-
-def values(value: Any) -> list[Any]:
-    """An attribute's value as a list, whatever its multiplicity."""
-    if isinstance(value, MultiValue | list):
-        return list(value)
-    return [] if value in (None, "") else [value]
 
 
 def _frame(instance: Instance, index: int) -> Frame:
@@ -70,6 +64,7 @@ def _frame(instance: Instance, index: int) -> Frame:
         intercept=0.0 if intercept in (None, "") else float(intercept),
         echo_ms=round(float(echo_ms), 1) if echo_ms else None,
         image_type=_image_type(header, kind),
+        contrast=str(kind.get("AcquisitionContrast") or ""),
     )
 
 
@@ -80,7 +75,6 @@ def _numbers(value: Any, count: int) -> tuple[float, ...]:
 
 def _image_type(header: Dataset, kind: Dataset) -> tuple[str, ...]:
     words = values(kind.get("FrameType") or header.get("ImageType")) + values(kind.get("ComplexImageComponent"))
-    if _GE_IMAGE_KIND in header and is_from_ge(header):
-        code = header[_GE_IMAGE_KIND].value
+    for code in attribute_values(header, _GE_IMAGE_KIND):
         words += values(_GE_IMAGE_KINDS.get(int.from_bytes(code, "little") if isinstance(code, bytes) else code))
     return tuple(str(word).strip().upper() for word in words)

@@ -4,7 +4,7 @@ import hashlib
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 import pydicom
@@ -13,7 +13,7 @@ from pydicom import Dataset
 from mr2ct.core.errors import InputError, LimitError
 from mr2ct.io.dicom.read.frames import Frame, frames_of
 from mr2ct.io.dicom.read.instances import Instance, native_length, read_instance
-from mr2ct.io.dicom.read.stack import stack_frames
+from mr2ct.io.dicom.read.stack import Stack, stack_frames
 from mr2ct.io.exports import File
 
 TRUNCATED = "A DICOM file of this series is truncated or damaged. Export or send the series again."
@@ -40,6 +40,7 @@ class Kind:
     matrix: tuple[int, int]
     orientation: tuple[float, ...] = ()
     pixel_spacing: tuple[float, ...] = ()
+    contrast: str = field(default="", repr=False)  # left out of a part's ID, which stored jobs hold
 
 
 _DIFFERENCES = {
@@ -51,6 +52,7 @@ _DIFFERENCES = {
     "patient_position": "several patient positions in one series",
     "echo": "a multi-echo series, with several echo times",
     "image_type": "several image types in one series, such as the parts of a Dixon scan",
+    "contrast": "several contrasts in one series",
     "matrix": "mixed matrix sizes in one series",
     "orientation": "mixed orientations in one series, as in a localizer",
     "pixel_spacing": "mixed pixel spacings in one series",
@@ -71,10 +73,8 @@ class Part:
     problem: str | None = None
     kind: Kind | None = None
     frames: Sequence[Frame] = ()
-
-    @property
-    def header(self) -> Dataset | None:
-        return self.frames[0].instance.header if self.frames else None
+    header: Dataset | None = None
+    stack: Stack | None = None
 
     @property
     def series_uid(self) -> str:
@@ -128,7 +128,7 @@ def find_parts(files: Sequence[File], unreadable: Sequence[File]) -> list[Part]:
 def difference(parts: Sequence[Part]) -> str:
     """Why these parts are not one volume."""
     kinds = [part.kind for part in parts if part.kind]
-    names = (field.name for field in fields(Kind) if len({getattr(kind, field.name) for kind in kinds}) > 1)
+    names = (name for name in _DIFFERENCES if len({getattr(kind, name) for kind in kinds}) > 1)
     return _DIFFERENCES.get(next(names, ""), "several volumes")
 
 
@@ -166,7 +166,7 @@ def _instance_kind(header: Dataset) -> Kind:
 
 def _frame_kind(shared: Kind, frame: Frame, geometries: dict[Kind, list[Kind]]) -> Kind:
     """Scanners round each slice's cosines on their own, so a near match with an earlier frame counts as equal."""
-    exact = replace(shared, echo=(frame.echo_ms, shared.echo[1]), image_type=frame.image_type)
+    exact = replace(shared, echo=(frame.echo_ms, shared.echo[1]), image_type=frame.image_type, contrast=frame.contrast)
     known, numbers = geometries.setdefault(exact, []), frame.orientation + frame.pixel_spacing
     for kind in reversed(known):
         others = kind.orientation + kind.pixel_spacing
@@ -179,23 +179,33 @@ def _frame_kind(shared: Kind, frame: Frame, geometries: dict[Kind, list[Kind]]) 
 
 
 def _part(kind: Kind, frames: list[Frame], damaged: set[str | PurePosixPath]) -> Part:
-    header = frames[0].instance.header
     files = list(dict.fromkeys(frame.instance.file for frame in frames))
-    slices, problem = len(frames), _unfit(frames)
+    stack = None
+    problem = _unfit(frames)
     if kind.series_uid in damaged or any(file.name.parent in damaged for file in files):
         problem = TRUNCATED
     if not problem:
         try:
-            slices = len(stack_frames(frames).slices)
+            stack = stack_frames(frames)
         except InputError as error:
             problem = str(error)
+    header = _own_header(stack.slices[0][0] if stack else frames[0])
+    size = (*kind.matrix, len(stack.slices if stack else frames))
     instances = sorted({(str(frame.instance.header.get("SOPInstanceUID")), frame.index) for frame in frames})
     digest = hashlib.sha256(repr((replace(kind, orientation=(), pixel_spacing=()), instances[0])).encode())
     number = "".join(filter(str.isdecimal, str(header.get("SeriesNumber") or 0)))
     words = [str(header.get("SeriesDescription") or "no description"), "/".join(kind.image_type[2:])]
     words += [f"TE {kind.echo[0]:g} ms"] if kind.echo[0] else []
     description = "".join(filter(str.isprintable, ", ".join(filter(None, words))))[:200]
-    return Part(f"{number}-{digest.hexdigest()[:6]}", description, (*kind.matrix, slices), files, problem, kind, frames)
+    return Part(f"{number}-{digest.hexdigest()[:6]}", description, size, files, problem, kind, frames, header, stack)
+
+
+def _own_header(frame: Frame) -> Dataset:
+    """The whole header of a frame's file, less the functional groups of other frames, which may be another part's."""
+    header = read_instance(frame.instance.file, whole=True).header
+    if groups := header.get("PerFrameFunctionalGroupsSequence"):
+        header.PerFrameFunctionalGroupsSequence = [groups[frame.index]]
+    return header
 
 
 def _unfit(frames: Sequence[Frame]) -> str | None:

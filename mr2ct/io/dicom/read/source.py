@@ -11,8 +11,8 @@ from pydicom.tag import Tag
 from pydicom.uid import generate_uid
 
 from mr2ct.core.errors import InputError
-from mr2ct.io.dicom.read.instances import read_instance
 from mr2ct.io.dicom.read.parts import TRUNCATED, Part
+from mr2ct.io.dicom.read.patient import Patient, read_patient
 from mr2ct.io.dicom.read.stack import Stack
 from mr2ct.io.dicom.read.transfer import stated_counts
 
@@ -53,24 +53,27 @@ class Source:
         return str(self.header.get("FrameOfReferenceUID") or "") or None
 
     @property
+    def patient(self) -> Patient:
+        return read_patient(self.header)
+
+    @property
     def patient_id(self) -> str:
-        return str(self.header.get("PatientID") or "")
+        return self.patient.id
 
     @property
     def patient_name(self) -> str:
-        return str(self.header.get("PatientName") or "")
+        return self.patient.dicom_name
 
     @property
     def series_uid(self) -> str:
         return str(self.header.get("SeriesInstanceUID") or "")
 
 
-def read_source(stack: Stack, part: Part, series: Sequence[Part]) -> Source:
+def read_source(stack: Stack, header: Dataset, part: Part, series: Sequence[Part]) -> Source:
     headers = [copies[0].instance.header for copies in stack.slices]
     try:
-        header = read_instance(stack.slices[0][0].instance.file, whole=True).header
         inherited = inherit(header)
-        counts = stated_counts(part, series, len({file for one in series for file in one.files}), header)
+        counts = stated_counts(part, series, len({file for one in series for file in one.files}))
         instances = dict.fromkeys(
             (str(one.get("SOPClassUID", "")), str(one.get("SOPInstanceUID", ""))) for one in headers
         )

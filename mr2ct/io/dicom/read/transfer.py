@@ -12,6 +12,7 @@ from mr2ct.core.errors import InputError
 from mr2ct.io.dicom.read.instances import read_instance
 from mr2ct.io.dicom.read.parts import Part
 from mr2ct.io.dicom.read.pixels import is_supported
+from mr2ct.io.dicom.read.tags import PrivateTag, attribute_values
 from mr2ct.io.exports import File
 
 UNCOMPRESSED = (uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian)
@@ -24,7 +25,11 @@ CANNOT_UNDERSTAND = 0xC000
 
 _MR_CLASSES = (uid.MRImageStorage, uid.EnhancedMRImageStorage, uid.LegacyConvertedEnhancedMRImageStorage)
 _LOSSY = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLSNearLossless, uid.JPEG2000, uid.HTJ2K)
-_PRIVATE_SLICE_COUNTS = {"Philips Imaging DD 001": (0x2001, 0x18), "GEMS_RELA_01": (0x0021, 0x4F)}
+_SLICE_COUNTS = (
+    "NumberOfSlices",
+    PrivateTag(0x2001, "Philips Imaging DD 001", 0x18),
+    PrivateTag(0x0021, "GEMS_RELA_01", 0x4F),
+)
 
 
 @dataclass(frozen=True)
@@ -64,17 +69,10 @@ def series_description(part: Part) -> str:
     return str(part.header.get("SeriesDescription") or "") if part.header else ""
 
 
-def stated_counts(
-    part: Part, series: Sequence[Part], file_count: int, whole_header: Dataset | None = None
-) -> list[tuple[int, int]]:
+def stated_counts(part: Part, series: Sequence[Part], file_count: int) -> list[tuple[int, int]]:
     """(received, stated) for each tag that counts the part's slices, or the images of its whole series."""
-    header = whole_header or read_instance(part.files[0], whole=True).header
-    slice_counts = [header.get("NumberOfSlices")]
-    for creator, (group, offset) in _PRIVATE_SLICE_COUNTS.items():
-        try:
-            slice_counts.append(header.private_block(group, creator)[offset].value)
-        except KeyError:
-            continue
+    header = part.header or Dataset()
+    slice_counts = [count for attribute in _SLICE_COUNTS for count in attribute_values(header, attribute)]
     counts = [
         *((part.size[2], stated) for stated in slice_counts),
         (sum(len(other.frames) for other in series), header.get("ImagesInAcquisition")),
