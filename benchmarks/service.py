@@ -37,21 +37,20 @@ from tests.service.servers import KEY, Service, eventually, running_postgres, ru
 
 
 def kills(folder, settings, arguments):
-    """Clients submit, retry and download while the gateway, the worker or its child is killed every few seconds."""
+    """Clients submit, retry and download while the gateway or the worker is killed every few seconds."""
     body, killed, finished = zipped(write_head_phantom(folder / "mr", 4)), Counter(), threading.Event()
 
     def keep_killing(service):
         generator = random.Random(0)
         while not finished.wait(generator.uniform(0.5, 1.5) * arguments.kill_every_s):
-            victim = generator.choice(["gateway", "worker", "child"])
+            victim = generator.choice(["gateway", "worker"])
             if victim == "gateway":
                 service.kill(service.gateway)
                 service.start()
             else:
-                mark = "worker" if victim == "worker" else "--billiard-fork"
                 for process in psutil.Process(service.gateway.pid).children(recursive=True):
                     with suppress(psutil.Error):
-                        if mark in process.cmdline():
+                        if "mr2ct_workers.worker.process" in process.cmdline():
                             process.kill()
             killed[victim] += 1
             eventually(lambda: service.client.get("/readyz").is_success)

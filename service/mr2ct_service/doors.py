@@ -25,15 +25,20 @@ def dicom_doors(gateway: Gateway) -> Iterator[None]:
     with ExitStack() as stack:
         if gateway.routes:  # pynetdicom is slow to import
             from mr2ct_service.dicom_node.receiver import Receiver
-            from mr2ct_service.dicom_node.sender import send
+            from mr2ct_service.dicom_node.sender import connect
+            from mr2ct_service.dicom_node.tls import client_context
 
+            if any(route.uses_tls for route in gateway.routes.values()):
+                client_context(settings)  # so that a wrong file stops the start
             if any(route.callers for route in gateway.routes.values()):
                 receiver = Receiver(gateway)
                 stack.enter_context(receiver.listening())
                 chores.append(receiver.keep_series_open)
-                print(f"DICOM is at {settings.dicom_host} port {settings.dicom_port} as {', '.join(gateway.routes)}")
             senders = [route for route in gateway.routes.values() if route.send_to]
-            chores += [partial(deliver_due, gateway.store, route, send, settings.send_retry_s) for route in senders]
+            chores += [
+                partial(deliver_due, gateway.store, route, partial(connect, settings), settings.send_retry_s)
+                for route in senders
+            ]
         for chore in (*chores, _Closer(gateway).close_quiet_series):
             threading.Thread(target=_repeat, args=(chore, stopping), daemon=True).start()
         stack.callback(stopping.set)

@@ -17,13 +17,12 @@ from mr2ct_service.doors import dicom_doors
 from mr2ct_service.gateway import Gateway
 from mr2ct_service.keys import key_file
 from mr2ct_service.settings import ServiceSettings
-from mr2ct_service.supervisor import embedded_worker
 from mr2ct_workers.logs import configure_logging
-from mr2ct_workers.worker.main import require_device
+from mr2ct_workers.worker.supervisor import require_device, supervised_worker
 
 
 def serve(settings: ServiceSettings, host: str, port: int, worker_count: int, demo: bool) -> None:
-    """`settings` must be the environment's, which is where the workers read theirs."""
+    """Serves until SIGTERM or Ctrl-C. `settings` must be the environment's, where the workers read theirs."""
     configure_logging(settings.log_level)
     if worker_count:
         require_device(settings)
@@ -33,7 +32,7 @@ def serve(settings: ServiceSettings, host: str, port: int, worker_count: int, de
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with _listen(host, port) as listener, dicom_doors(gateway), ExitStack() as workers:
         for _ in range(worker_count):
-            workers.enter_context(embedded_worker(gateway.store))
+            workers.enter_context(supervised_worker(gateway.store, finish_job=False))
         url = _announce(settings, listener)
         if demo:
             threading.Thread(target=run_demo, args=(gateway, url), daemon=True).start()

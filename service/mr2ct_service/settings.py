@@ -8,6 +8,8 @@ from mr2ct_workers.settings import JobSettings
 
 
 class ServiceSettings(JobSettings):
+    """The `MR2CT_*` variables of HTTP and the DICOM doors."""
+
     api_key: SecretStr | None = None
     tls_certificate: FilePath | None = None
     tls_key: FilePath | None = None
@@ -20,5 +22,9 @@ class ServiceSettings(JobSettings):
     routes: Path | None = None
     dicom_host: str = "127.0.0.1"
     dicom_port: int = Field(11112, ge=1, le=65535)
+    dicom_tls_port: int = Field(2762, ge=1, le=65535)
+    dicom_tls_certificate: FilePath | None = None
+    dicom_tls_key: FilePath | None = None
+    dicom_tls_trusted: FilePath | None = None
     quiet_s: float = Field(10, ge=0.5, le=3600)
     send_retry_s: PositiveFloat = 2

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import socket
 import subprocess
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -82,9 +83,23 @@ def storescp(folder, port, *options):
     command = [dcmtk("storescp"), "-od", folder, *options, str(port)]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL, env=_NO_DELAY) as process:
         try:
+            eventually(lambda: _listens(port))
             yield
         finally:
             process.kill()
+
+
+def _listens(port):
+    with socket.socket() as connection:
+        return connection.connect_ex(("127.0.0.1", port)) == 0
+
+
+def certificate(folder, name, alternative_name="IP:127.0.0.1"):
+    """A new self-signed certificate, as the paths of its key and of itself."""
+    key, pem = folder / f"{name}.key", folder / f"{name}.pem"
+    request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN={name} -addext subjectAltName={alternative_name}"
+    subprocess.run([tool("openssl"), *request.split(), "-out", pem, "-keyout", key], check=True, capture_output=True)
+    return key, pem
 
 
 def study_of(folder):

@@ -7,7 +7,7 @@ import socket
 import psutil
 import pytest
 
-from mr2ct_workers.jobs.broker import TASK, celery_app
+from mr2ct_workers.jobs.broker import celery_app, top_up
 from mr2ct_workers.settings import JobSettings
 from mr2ct_workers.store.job_store import JobStore
 from tests.service.servers import KEY, Faults, eventually, is_gone
@@ -96,7 +96,7 @@ def test_a_killed_gateway_takes_its_worker_along_and_loses_no_job(site, faults, 
 
 def test_a_worker_killed_mid_job_is_replaced(site, faults, mr_zip):
     job_id, child = submit_and_hold(site, faults, mr_zip, "written")
-    psutil.Process(child).parent().kill()
+    psutil.Process(child).kill()
     eventually(lambda: site.job(job_id)["state"] == "queued")
     faults.lift("hold-written")
     assert_one_whole_series(site, job_id, attempts=2)
@@ -119,6 +119,14 @@ def test_a_job_that_always_kills_its_worker_fails_and_the_next_runs(site, faults
     assert site.client.get(f"/v1/jobs/{job['id']}/ct.zip").status_code == 409
     faults.lift("crash-start")
     assert_one_whole_series(site, site.submit(mr_zip), attempts=1)
+
+
+def test_a_lost_gpu_ends_the_workers_process_and_the_job_is_tried_again(site, faults, mr_zip):
+    faults.set("gpu-start")
+    assert_one_whole_series(site, site.submit(mr_zip), attempts=2)
+    first, second = faults.arrivals("start")
+    assert first != second
+    assert not psutil.pid_exists(first)
 
 
 def test_a_worker_killed_while_idle_does_not_block_its_successor(site, faults, mr_zip):
@@ -154,8 +162,7 @@ def test_with_two_workers_neither_repeated_messages_nor_a_frozen_worker_give_two
     urls = {name: site.environment.get(f"MR2CT_{name.upper()}") for name in ("broker_url", "database_url")}
     store = JobStore(JobSettings(data_dir=site.data_dir, **urls))
     app = celery_app(store.settings)
-    for _ in range(5):
-        app.send_task(TASK)
+    top_up(app, 5)
     other = site.submit(b"no image")  # its message comes after the repeated ones
     assert site.finish(other)["state"] == "rejected"
     assert (site.job(job_id)["attempts"], faults.arrivals("written")) == (1, [frozen])

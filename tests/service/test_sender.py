@@ -1,4 +1,3 @@
-import socket
 import threading
 import time
 
@@ -6,9 +5,10 @@ from pynetdicom import Association
 from pynetdicom.dimse import DIMSEServiceProvider
 
 from mr2ct_service.dicom_node import sender
+from mr2ct_service.settings import ServiceSettings
 from mr2ct_workers.routing.routes import Route
 from tests.service.peers import storescp
-from tests.service.servers import eventually, free_port
+from tests.service.servers import free_port
 
 
 def test_no_answer_is_lost_to_a_reactor_that_fails_to_pause(phantom, tmp_path, monkeypatch):
@@ -30,7 +30,7 @@ def test_no_answer_is_lost_to_a_reactor_that_fails_to_pause(phantom, tmp_path, m
     monkeypatch.setattr(sender, "_IDLE_S", 5)
     port = free_port()
     route = Route(ae_title="SCT", model="brain-t1", send_to=[{"ae_title": "TPS", "host": "127.0.0.1", "port": port}])
-    with storescp(tmp_path / "tps", port):
-        eventually(lambda: not socket.socket().connect_ex(("127.0.0.1", port)))
-        sender.send(route, route.send_to[0], sorted(phantom.iterdir())[:3], lambda: None)
+    with storescp(tmp_path / "tps", port), sender.connect(ServiceSettings(), route, route.send_to[0]) as send:
+        for path in sorted(phantom.iterdir())[:3]:
+            send(path)
     assert len(list((tmp_path / "tps").iterdir())) == 3

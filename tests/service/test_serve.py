@@ -2,7 +2,6 @@ import re
 import shutil
 import socket
 import ssl
-import subprocess
 from pathlib import Path
 
 import onnxruntime
@@ -11,19 +10,16 @@ import pydicom
 import pytest
 
 from tests.bundles import stub_bundle
+from tests.service.peers import certificate
 from tests.service.servers import KEY, eventually, is_gone
 
 
 def test_the_demo_over_tls_with_a_key_made_at_first_start(new_service, tmp_path):
-    if not shutil.which("openssl"):
-        pytest.skip("openssl is not installed")
-    certificate, private_key = tmp_path / "certificate.pem", tmp_path / "key.pem"
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=mr2ct -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*request.split(), "-out", certificate, "-keyout", private_key], check=True, capture_output=True)
+    private_key, pem = certificate(tmp_path, "mr2ct")
     with new_service(
         arguments=["--demo"],
-        verify=ssl.create_default_context(cafile=certificate),
-        tls_certificate=certificate,
+        verify=ssl.create_default_context(cafile=pem),
+        tls_certificate=pem,
         tls_key=private_key,
         api_key="",
         models_dir=stub_bundle(tmp_path / "models" / "brain-t1", spacing_mm=(4, 4, 4)).parent,

@@ -14,7 +14,14 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from mr2ct.core.errors import InputError, LimitError, UsageError, describe
-from mr2ct_workers.errors import DISK_FULL, BusyError, ConflictError, NotFoundError, is_database_away, is_disk_full
+from mr2ct_workers.errors import (
+    DISK_FULL,
+    BusyError,
+    ConflictError,
+    NotFoundError,
+    is_database_unreachable,
+    is_disk_full,
+)
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +78,7 @@ def problem_for(error: BaseException) -> JSONResponse:
     if is_disk_full(error):
         return problem(507, DISK_FULL)
     log.error("a request failed", exc_info=error)
-    if is_database_away(error):
+    if is_database_unreachable(error):
         return problem(503, "The database is away. Try again.", {"Retry-After": "2"})
     return problem(500, "The server failed. Its log says where.")
 

@@ -28,7 +28,6 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 
     worker = commands.add_parser("worker", parents=[data, device], help="run one more worker; start one for each GPU")
     worker.add_argument("--check", action="store_true", help="only tell, by exit status, if one is alive on this host")
-    worker.add_argument("--die-with-parent", action="store_true", help=argparse.SUPPRESS)
     worker.set_defaults(run=_work)
 
     keys = commands.add_parser("keys", help="manage named API keys").add_subparsers(metavar="ACTION", required=True)
@@ -62,11 +61,10 @@ def _work(arguments: argparse.Namespace) -> int:
     if arguments.check:
         return 0 if _store(arguments).live_worker_count(socket.gethostname()) else 1
 
-    from mr2ct_workers.worker.main import die_with_parent, run_worker
+    from mr2ct_workers.worker.supervisor import run_worker
 
-    if arguments.die_with_parent:
-        die_with_parent()
-    return run_worker(_settings(arguments))
+    run_worker(_settings(arguments))
+    return 0
 
 
 def _store(arguments: argparse.Namespace) -> "JobStore":

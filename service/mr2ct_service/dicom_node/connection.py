@@ -12,6 +12,7 @@ _QUICK_ACK = getattr(socket, "TCP_QUICKACK", None)
 
 
 def new_entity(ae_title: str, idle_s: float) -> AE:
+    """An application entity with our timeouts and PDU size."""
     entity = AE(ae_title)
     entity.maximum_pdu_size = MAX_PDU_BYTES
     entity.connection_timeout = 10

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import cast
 
 from pydicom import Dataset
-from pynetdicom import AllStoragePresentationContexts, Association, build_context, evt
+from pynetdicom import AE, AllStoragePresentationContexts, Association, build_context, evt
 from pynetdicom.pdu_primitives import A_ASSOCIATE, A_RELEASE
 from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 
@@ -21,6 +21,7 @@ from mr2ct.io.dicom.read.transfer import (
     store_status,
 )
 from mr2ct_service.dicom_node.connection import MAX_PDU_BYTES, BoundedReader, new_entity
+from mr2ct_service.dicom_node.tls import server_context
 from mr2ct_service.gateway import Gateway
 from mr2ct_workers.errors import DISK_FULL
 from mr2ct_workers.jobs.submission import JobRequest, admit, staging
@@ -36,6 +37,8 @@ _CALLING_TITLE_UNKNOWN, _CALLED_TITLE_UNKNOWN = 3, 7
 
 
 class Receiver:
+    """The storage SCP of all routes."""
+
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
         self._syntaxes = readable_syntaxes()
@@ -43,42 +46,53 @@ class Receiver:
 
     @contextmanager
     def listening(self) -> Iterator[None]:
+        """Listens on the plain port, the TLS port or both, as the routes need, for the length of the block."""
         settings = self._gateway.settings
         entity = new_entity("MR2CT", settings.upload_idle_s)
-        entity.maximum_associations, entity.acse_timeout = MAX_ASSOCIATIONS, 10
+        entity.maximum_associations = MAX_ASSOCIATIONS
+        entity.acse_timeout = 10
         entity.add_supported_context(Verification)
         try:
-            entity.start_server(
-                (settings.dicom_host, settings.dicom_port),
-                block=False,
-                evt_handlers=[(evt.EVT_CONN_OPEN, self._on_connection)],
-            )
-        except OSError as error:
-            raise UsageError(
-                f"Cannot listen for DICOM on {settings.dicom_host} port {settings.dicom_port}; "
-                f"set MR2CT_DICOM_HOST or MR2CT_DICOM_PORT. ({error})"
-            ) from error
-        try:
+            for tls in (False, True):
+                if titles := [title for title, one in self._gateway.routes.items() if one.callers and one.tls == tls]:
+                    self._listen(entity, tls, titles)
             yield
         finally:
             entity.shutdown()
 
+    def _listen(self, entity: AE, tls: bool, titles: list[str]) -> None:
+        settings = self._gateway.settings
+        port = settings.dicom_tls_port if tls else settings.dicom_port
+        context = server_context(settings) if tls else None
+        handlers = [(evt.EVT_CONN_OPEN, self._on_connection, [tls])]
+        try:
+            entity.start_server((settings.dicom_host, port), block=False, ssl_context=context, evt_handlers=handlers)  # type: ignore[arg-type]
+        except OSError as error:
+            raise UsageError(
+                f"Cannot listen for DICOM on {settings.dicom_host} port {port}; "
+                f"set MR2CT_DICOM_HOST or MR2CT_DICOM_{'TLS_' if tls else ''}PORT. ({error})"
+            ) from error
+        print(f"DICOM{' over TLS' if tls else ''} is at {settings.dicom_host} port {port} as {', '.join(titles)}")
+
     def keep_series_open(self) -> None:
-        """A series is not quiet while an association that brought some of it is still open."""
+        """Keeps each series from counting as quiet while an association that brought some of it is open."""
         for association, transfer in list(self._transfers.items()):
             if association.is_alive():
                 transfer.keep_open(longest_s=3 * self._gateway.settings.upload_idle_s)  # past any stall
             else:
                 del self._transfers[association]
 
-    def _on_connection(self, event: evt.Event) -> None:
+    def _on_connection(self, event: evt.Event, tls: bool) -> None:
         reader = BoundedReader(event, MAX_PDU_BYTES, self._gateway.settings.upload_idle_s)
         event.assoc.network_timeout_response = "A-RELEASE"
-        event.assoc.bind(evt.EVT_REQUESTED, self._on_request, [reader])
+        event.assoc.bind(evt.EVT_REQUESTED, self._on_request, [reader, tls])
 
-    def _on_request(self, event: evt.Event, reader: BoundedReader) -> None:
-        association, request = event.assoc, cast(A_ASSOCIATE, event.assoc.requestor.primitive)
+    def _on_request(self, event: evt.Event, reader: BoundedReader, tls: bool) -> None:
+        association = event.assoc
+        request = cast(A_ASSOCIATE, association.requestor.primitive)
         route = self._gateway.routes.get(request.called_ae_title)
+        if route and route.tls and not tls:
+            route = None
         if route is None or not route.knows(request.calling_ae_title, association.requestor.address):
             fields = {"calling": request.calling_ae_title, "called": request.called_ae_title}
             log.warning("an unknown caller was rejected", extra={**fields, "address": association.requestor.address})
@@ -89,15 +103,21 @@ class Receiver:
         asked = {context.abstract_syntax for context in request.presentation_context_definition_list}
         contexts = [build_context(str(sop_class), [*self._syntaxes]) for sop_class in asked & _SERVED_CLASSES]
         association.acceptor.supported_contexts = contexts
-        caller = _Caller(self._gateway, Origin(route=route, submitted_by=f"dicom:{request.calling_ae_title}"), reader)
-        self._transfers[association] = caller.transfer
-        association.bind(evt.EVT_C_STORE, caller.on_instance)
-        association.bind(evt.EVT_ACSE_RECV, caller.on_farewell)
+        reception = _Reception(
+            self._gateway, Origin(route=route, submitted_by=f"dicom:{request.calling_ae_title}"), reader
+        )
+        self._transfers[association] = reception.transfer
+        association.bind(evt.EVT_C_STORE, reception.on_instance)
+        association.bind(evt.EVT_ACSE_RECV, reception.on_release)
 
 
-class _Caller:
+class _Reception:
+    """One accepted association."""
+
     def __init__(self, gateway: Gateway, origin: Origin, reader: BoundedReader) -> None:
-        self._gateway, self._origin, self._reader = gateway, origin, reader
+        self._gateway = gateway
+        self._origin = origin
+        self._reader = reader
         self.transfer = Transfer(gateway.store, origin, gateway.settings.max_upload_bytes)
         self._allow_one_instance()
 
@@ -114,8 +134,8 @@ class _Caller:
             return store_status(CANNOT_UNDERSTAND if unreadable else OUT_OF_RESOURCES, comment)
         return SUCCESS
 
-    def on_farewell(self, event: evt.Event) -> None:
-        """This comes before the release is answered, so the sender cannot be gone before it is on record."""
+    def on_release(self, event: evt.Event) -> None:
+        """Ends the transfer in good order, before the sender is told that the association is released."""
         if isinstance(event.primitive, A_RELEASE):  # type: ignore[attr-defined]
             self.transfer.finish()
 

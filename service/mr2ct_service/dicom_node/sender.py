@@ -1,36 +1,106 @@
-"""Sends a result's files to one destination by C-STORE."""
+"""Calls a destination: C-STORE to send a result's files, and C-ECHO to try it."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+import socket
+import ssl
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
+from pydicom.uid import UID
 from pynetdicom import Association, evt
+from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 from pynetdicom.status import STATUS_SUCCESS, STATUS_WARNING, code_to_category
 
 from mr2ct.io.dicom.read.transfer import DUPLICATE_INSTANCE, UNCOMPRESSED, WRITTEN_CLASSES
 from mr2ct_service.dicom_node.connection import BoundedReader, new_entity
-from mr2ct_workers.routing.deliveries import DeliveryError
+from mr2ct_service.dicom_node.tls import client_context
+from mr2ct_service.settings import ServiceSettings
+from mr2ct_workers.routing.deliveries import DeliveryError, FileRefusedError
 from mr2ct_workers.routing.routes import Destination, Route
 
 _IDLE_S = 60
 _MAX_ANSWERS_BYTES = 16 * 2**20
 
 
-def send(route: Route, destination: Destination, files: Sequence[Path], before_first: Callable[[], None]) -> None:
-    association = _associate(route, destination)
+@contextmanager
+def connect(settings: ServiceSettings, route: Route, destination: Destination) -> Iterator[Callable[[Path], None]]:
+    """Opens an association, and yields a function that stores one file. Both raise `DeliveryError`."""
+    with _associated(settings, route, destination, _storage_classes(destination)) as association:
+
+        def store(path: Path) -> None:
+            try:
+                status = association.send_c_store(path).get("Status")
+            except (OSError, RuntimeError, ValueError) as error:  # raised before anything is sent
+                raise FileRefusedError("The connection broke off.") from error
+            if status is None:
+                raise DeliveryError("It stopped answering.")
+            if status != DUPLICATE_INSTANCE and code_to_category(status) not in (STATUS_SUCCESS, STATUS_WARNING):
+                raise FileRefusedError(f"It refused a file with status {status:04X}H.")
+
+        yield store
+
+
+def echo(settings: ServiceSettings, route: Route, destination: Destination) -> None:
+    """Raises `DeliveryError` unless the destination answers C-ECHO and would take what the route sends."""
+    with _associated(settings, route, destination, [*_storage_classes(destination), Verification]) as association:
+        if association.send_c_echo().get("Status") != 0:
+            raise DeliveryError("It does not answer C-ECHO.")
+
+
+def _storage_classes(destination: Destination) -> Sequence[UID]:
+    return WRITTEN_CLASSES if destination.outline else WRITTEN_CLASSES[:1]
+
+
+@contextmanager
+def _associated(
+    settings: ServiceSettings, route: Route, destination: Destination, classes: Sequence[UID]
+) -> Iterator[Association]:
+    entity = new_entity(str(route.ae_title), _IDLE_S)
+    for sop_class in classes:
+        for syntax in UNCOMPRESSED:
+            entity.add_requested_context(sop_class, syntax)
+    tls = (client_context(settings), destination.certificate_name or destination.host) if destination.tls else None
+    try:
+        association = entity.associate(
+            destination.host,
+            destination.port,
+            ae_title=destination.ae_title,
+            tls_args=tls,
+            evt_handlers=[(evt.EVT_CONN_OPEN, lambda event: BoundedReader(event, _MAX_ANSWERS_BYTES, _IDLE_S))],
+        )
+    except (OSError, ValueError) as error:
+        raise DeliveryError("Its host name is unknown.") from error
+    if association.is_rejected:
+        raise DeliveryError(f"It rejected the association. Check its AE title, and that it knows {route.ae_title}.")
+    if not (association.is_established or association.rejected_contexts):
+        raise DeliveryError(_tls_fault(destination, *tls) if tls else "It cannot be reached.")
     _keep_answers_from_reactor(association)
     try:
-        before_first()
-        for number, path in enumerate(files, 1):
-            status = association.send_c_store(path, msg_id=number % 2**16).get("Status")
-            if status is None:
-                raise DeliveryError(f"It did not answer file {number} of {len(files)}.")
-            if status != DUPLICATE_INSTANCE and code_to_category(status) not in (STATUS_SUCCESS, STATUS_WARNING):
-                raise DeliveryError(f"It refused file {number} of {len(files)} with status {status:04X}H.")
-    except (OSError, RuntimeError, ValueError) as error:
-        raise DeliveryError(f"The transfer broke off ({type(error).__name__}).") from error
+        accepted = {context.abstract_syntax for context in association.accepted_contexts}
+        if missing := [sop_class for sop_class in classes if sop_class not in accepted]:
+            advice = " Set `outline = false` to send the CT alone." if missing[0] in WRITTEN_CLASSES[1:] else ""
+            raise DeliveryError(f"It does not take {missing[0].name}.{advice}")
+        yield association
     finally:
         association.release()
+
+
+def _tls_fault(destination: Destination, context: ssl.SSLContext, name: str) -> str:
+    """Why the connection failed. pynetdicom keeps the cause to itself, so the handshake is tried again."""
+    try:
+        connection = socket.create_connection((destination.host, destination.port), timeout=10)
+    except OSError:
+        return "It cannot be reached."
+    try:
+        context.wrap_socket(connection, server_hostname=name).close()
+    except ssl.SSLCertVerificationError as error:
+        return (
+            f"Its certificate is refused: {error.verify_message.rstrip('.')}. "
+            "Check MR2CT_DICOM_TLS_TRUSTED and the destination's `certificate_name`."
+        )
+    except OSError:
+        pass
+    return "It ended the TLS connection. Check that this port speaks TLS, and that it trusts mr2ct's certificate."
 
 
 def _keep_answers_from_reactor(association: Association) -> None:
@@ -40,31 +110,3 @@ def _keep_answers_from_reactor(association: Association) -> None:
     """
     receive = association.dimse.get_msg
     association.dimse.get_msg = lambda block=False: receive(True) if block else (None, None)  # type: ignore[method-assign]
-
-
-def _associate(route: Route, destination: Destination) -> Association:
-    entity = new_entity(str(route.ae_title), _IDLE_S)
-    classes = WRITTEN_CLASSES if destination.outline else WRITTEN_CLASSES[:1]
-    for sop_class in classes:
-        for syntax in UNCOMPRESSED:
-            entity.add_requested_context(sop_class, syntax)
-    bound = partial(BoundedReader, allowance_bytes=_MAX_ANSWERS_BYTES, idle_s=_IDLE_S)
-    try:
-        association = entity.associate(
-            destination.host,
-            destination.port,
-            ae_title=destination.ae_title,
-            evt_handlers=[(evt.EVT_CONN_OPEN, lambda event: bound(event))],
-        )
-    except (OSError, ValueError) as error:
-        raise DeliveryError("Its host name is unknown.") from error
-    if association.is_rejected:
-        raise DeliveryError(f"It rejected the association. Check its AE title, and that it knows {route.ae_title}.")
-    accepted = {context.abstract_syntax for context in association.accepted_contexts}
-    if not (association.is_established or association.rejected_contexts):
-        raise DeliveryError("It cannot be reached.")
-    if missing := [sop_class for sop_class in classes if sop_class not in accepted]:
-        association.release()
-        advice = "" if missing[0] == classes[0] else " Set `outline = false` to send the CT alone."
-        raise DeliveryError(f"It does not take {missing[0].name}.{advice}")
-    return association

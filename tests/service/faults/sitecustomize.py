@@ -1,7 +1,8 @@
 """On the PYTHONPATH of test servers. It lets a test stop a worker at a chosen point of a real conversion.
 
 A file `hold-POINT` in the folder that FAULTS_FOLDER names keeps the worker at that point until the file is gone,
-and `crash-POINT` kills its process there. Each arrival adds the process ID to the file `reached-POINT`.
+`crash-POINT` kills its process there, and `gpu-POINT` fails as a lost GPU does, once.
+Each arrival adds the process ID to the file `reached-POINT`.
 """
 
 import os
@@ -16,6 +17,11 @@ def reach(point):
         file.write(f"{os.getpid()}\n")
     if (folder / f"crash-{point}").exists():
         os.kill(os.getpid(), 9)
+    if (folder / f"gpu-{point}").exists():
+        from mr2ct.core.errors import DeviceLostError
+
+        (folder / f"gpu-{point}").unlink()
+        raise DeviceLostError("CUDA error 700")
     while (folder / f"hold-{point}").exists():
         time.sleep(0.02)
 
@@ -39,5 +45,5 @@ def install():
     mr2ct.convert, pipeline.Conversion.write_report = convert, draw
 
 
-if "FAULTS_FOLDER" in os.environ and "--billiard-fork" in sys.orig_argv:
+if "FAULTS_FOLDER" in os.environ and "mr2ct_workers.worker.process" in sys.orig_argv:
     install()

@@ -63,4 +63,4 @@ def test_the_broker_gets_one_message_for_each_waiting_job_however_often_it_is_sw
         queue_job()
     for _ in range(2):
         Sweeper(store).dispatch()
-    assert len(list((store.storage.root / "queue").iterdir())) == 3
+    assert len(list((store.storage.root / "queue").glob("*.msg"))) == 3

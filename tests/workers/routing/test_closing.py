@@ -1,6 +1,7 @@
 """The inbox, the closing of a series and its delivery, at the moments that no real peer can be made to hit."""
 
 import shutil
+from contextlib import contextmanager
 
 import pytest
 
@@ -50,13 +51,13 @@ def passed(store, receive):
 def deliver(store, on_connection=lambda destination: None):
     reached = []
 
-    def send(route, destination, files, before_first):
+    @contextmanager
+    def connect(route, destination):
         on_connection(destination)
-        before_first()
-        reached.append(destination.ae_title)
+        yield lambda path: reached.append(destination.ae_title)
 
-    deliver_due(store, ROUTE, send, first_pause_s=0)
-    return reached
+    deliver_due(store, ROUTE, connect, first_pause_s=0)
+    return list(dict.fromkeys(reached))
 
 
 def test_a_slice_that_comes_while_connecting_stops_the_sending(store, passed, receive):

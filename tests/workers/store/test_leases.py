@@ -25,7 +25,7 @@ def test_a_job_that_was_taken_back_goes_first_and_fails_after_three_attempts(sto
 def test_stopping_the_service_costs_no_attempt_but_ends_the_lease(store, queue_job):
     queue_job()
     old = claim_oldest(store, "worker")
-    take_back(store, true(), "Stopped.", blame=False)
+    take_back(store, true(), "Stopped.", count_attempt=False)
     assert claim_oldest(store, "worker").attempts == 1
     with pytest.raises(LeaseLostError), Lease(store, old).row():
         pass

@@ -3,8 +3,8 @@
 import hashlib
 import logging
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from sqlalchemy import or_, select
@@ -24,19 +24,22 @@ log = logging.getLogger(__name__)
 LONGEST_PAUSE_S = 300
 _JOBS_PER_ROUND = 50
 
-Send = Callable[[Route, Destination, Sequence[Path], Callable[[], None]], None]
-"""Sends the files, calling the last argument just before the first of them. Raises `DeliveryError`."""
+Connect = Callable[[Route, Destination], AbstractContextManager[Callable[[Path], None]]]
 
 
 class DeliveryError(Mr2ctError):
     """The message is shown on the job."""
 
 
+class FileRefusedError(DeliveryError):
+    """The destination certainly did not store the file."""
+
+
 class _NoLongerDueError(Exception):
     """The job was erased, or more of its series has come."""
 
 
-def deliver_due(store: JobStore, route: Route, send: Send, first_pause_s: float) -> None:
+def deliver_due(store: JobStore, route: Route, connect: Connect, first_pause_s: float) -> None:
     """Of several gateways, only the one that holds the route's lock sends."""
     due = (
         select(Job.id)
@@ -52,7 +55,7 @@ def deliver_due(store: JobStore, route: Route, send: Send, first_pause_s: float)
             job_ids = session.scalars(due.limit(_JOBS_PER_ROUND)).all()
         for job_id in job_ids:
             with suppress(_NoLongerDueError):
-                _deliver(store, route, job_id, send, first_pause_s)
+                _deliver(store, route, job_id, connect, first_pause_s)
 
 
 def may_leave(store: JobStore, job: Job) -> bool:
@@ -73,7 +76,7 @@ def whole_ct(store: JobStore, job: Job) -> list[Path]:
     raise DeliveryError("The CT's files in the storage folder are missing or changed, so they are not given out.")
 
 
-def _deliver(store: JobStore, route: Route, job_id: str, send: Send, first_pause_s: float) -> None:
+def _deliver(store: JobStore, route: Route, job_id: str, connect: Connect, first_pause_s: float) -> None:
     job, errors = store.job(job_id), []
 
     def require_due() -> None:
@@ -86,7 +89,11 @@ def _deliver(store: JobStore, route: Route, job_id: str, send: Send, first_pause
         require_due()
         try:
             outline = [outline_file(store, job)] if destination.outline else []
-            send(route, destination, [*whole_ct(store, job), *outline], require_due)
+            files = [*whole_ct(store, job), *outline]
+            with connect(route, destination) as send:
+                for path in files:
+                    require_due()
+                    send(path)
         except DeliveryError as error:
             errors.append(f"{destination}: {error}")
             log.warning("sending failed and will be retried", extra={"job": job.id, "destination": str(destination)})

@@ -48,6 +48,8 @@ class Destination(StrictModel):
     host: Host
     port: int = Field(ge=1, le=65535)
     outline: bool = True
+    tls: bool = False
+    certificate_name: Host | None = None
 
     def __str__(self) -> str:
         return f"{self.ae_title}@{self.host}:{self.port}"
@@ -60,6 +62,7 @@ class Route(StrictModel):
     model: str
     callers: tuple[KnownCaller, ...] = ()
     keys: tuple[str, ...] = ()
+    tls: bool = False
     description: str = "*"
     image_type: tuple[str, ...] = ()
     echo_ms: float | None = Field(None, gt=0)
@@ -67,7 +70,13 @@ class Route(StrictModel):
     quiet_s: float | None = Field(None, ge=0.5, le=3600)
     send_to: tuple[Destination, ...] = ()
 
+    @property
+    def uses_tls(self) -> bool:
+        """Whether it receives or sends over TLS."""
+        return self.tls or any(destination.tls for destination in self.send_to)
+
     def knows(self, ae_title: str, address: str) -> bool:
+        """Whether this caller may use the route."""
         given = ipaddress.ip_address(address)
         given = getattr(given, "ipv4_mapped", None) or given
         return any(one.ae_title == ae_title and (not one.address or given in one.address) for one in self.callers)
@@ -100,6 +109,9 @@ def read_routes(path: Path | None) -> dict[str, Route]:
             "has no ae_title": route.ae_title is None,
             "has the ae_title of an earlier route": route.ae_title in routes,
             "has a model's name as its ae_title": route.ae_title in models,
+            "has a certificate_name without tls = true": any(
+                one.certificate_name and not one.tls for one in route.send_to
+            ),
             "lets nobody in: list its callers or keys": not (route.callers or route.keys),
             f"names an unknown model: choose one of {', '.join(models)}": route.model not in models,
         }

@@ -3,18 +3,25 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from sqlalchemy import URL, ColumnElement, Double, Executable, create_engine, event, literal_column, make_url, text
-from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy.exc import ArgumentError, DatabaseError
 from sqlalchemy.orm import Session
 
 from mr2ct.core.errors import Mr2ctError, UsageError
 from mr2ct_workers.settings import JobSettings
 
+if TYPE_CHECKING:
+    from alembic.config import Config
+
 _UPGRADE_LOCK = 0x6D72326374
+_NEWER_SCHEMA = "The database belongs to a newer mr2ct; upgrade this one."
 
 
 class Database:
+    """The job database that the settings name."""
+
     def __init__(self, settings: JobSettings) -> None:
         url = _url(settings)
         self.is_sqlite = url.get_backend_name() == "sqlite"
@@ -39,6 +46,7 @@ class Database:
         return literal_column("date_part('epoch', clock_timestamp())", Double)
 
     def read(self) -> Session:
+        """A session for queries only."""
         return Session(self.engine)
 
     @contextmanager
@@ -59,21 +67,39 @@ class Database:
             return connection.execute(statement).rowcount
 
     def upgrade(self) -> None:
-        """Bring the schema up to date. Any number of processes may do so at once."""
-        from alembic import command, config, util
+        """Brings the schema up to date. Any number of processes may do so at once."""
+        from alembic import command, util
 
-        alembic = config.Config()
-        alembic.set_main_option("script_location", "mr2ct_workers.store:migrations")
+        alembic = _alembic_config()
         try:
             with self.write() as session:
                 if not self.is_sqlite:
                     session.execute(text(f"SELECT pg_advisory_xact_lock({_UPGRADE_LOCK})"))
                 alembic.attributes["connection"] = session.connection()
                 command.upgrade(alembic, "head")
-        except OperationalError as error:
+        except DatabaseError as error:
             raise Mr2ctError(f"Cannot use the database: {error.orig}") from error
         except util.CommandError as error:
-            raise UsageError(f"The database belongs to a newer mr2ct; upgrade this one. ({error})") from error
+            raise UsageError(_NEWER_SCHEMA) from error
+
+    def describe_schema(self) -> str:
+        """Says whether the schema is up to date, without changing it. Refuses that of a newer version."""
+        from alembic import migration, script
+
+        known = [one.revision for one in script.ScriptDirectory.from_config(_alembic_config()).walk_revisions()]
+        with self.engine.connect() as connection:
+            revision = migration.MigrationContext.configure(connection).get_current_revision()
+        if revision not in (None, *known):
+            raise UsageError(_NEWER_SCHEMA)
+        return "its schema is up to date" if revision == known[0] else "its schema is upgraded at the next start"
+
+
+def _alembic_config() -> "Config":
+    from alembic.config import Config
+
+    config = Config()
+    config.set_main_option("script_location", "mr2ct_workers.store:migrations")
+    return config
 
 
 def _url(settings: JobSettings) -> URL:

@@ -1,6 +1,7 @@
 """A worker holds a job on a lease. Once it has lost the lease, nothing that it does reaches the job."""
 
 import logging
+import socket
 import threading
 import time
 from collections.abc import Iterator
@@ -9,36 +10,49 @@ from contextlib import contextmanager
 from sqlalchemy import ColumnElement, and_, case, select, update
 from sqlalchemy.exc import SQLAlchemyError
 
+from mr2ct_workers.errors import MEMORY_ADVICE
 from mr2ct_workers.store.job_store import JobStore
 from mr2ct_workers.store.tables import Job, State, Work, new_id
 
 log = logging.getLogger(__name__)
-WORKER_LOST = "The worker stopped while it held this job. A damaged image or a lack of memory can cause that."
+WORKER_LOST = (
+    f"The worker stopped while it held this job. The image may be damaged, or memory may be short. {MEMORY_ADVICE}"
+)
 
 
 class LeaseLostError(Exception):
     """The job was cancelled, or given to another worker."""
 
 
+def worker_name(pid: int) -> str:
+    """The name under which a process of this host holds its leases."""
+    return f"{pid}@{socket.gethostname()}"
+
+
 def claim_oldest(store: JobStore, worker: str) -> Job | None:
+    """Leases the oldest waiting job to a worker."""
     oldest = select(Job).where(Job.work == Work.WAITING).order_by(Job.number).limit(1)
     with store.database.write() as session:
         job = session.scalar(oldest.with_for_update(skip_locked=True))
         if job is None:
             return None
-        job.work, job.worker, job.lease_id, job.attempts = Work.LEASED, worker, new_id(), job.attempts + 1
+        job.work = Work.LEASED
+        job.worker = worker
+        job.lease_id = new_id()
+        job.attempts += 1
         job.lease_until = session.scalar(select(store.database.now + store.settings.lease_s))
         if not job.finished:
-            job.state, job.started_at = State.RUNNING, time.time()
+            job.state = State.RUNNING
+            job.started_at = time.time()
         return job
 
 
 def take_back(
-    store: JobStore, which: ColumnElement[bool], cause: str, *, retry: bool = True, blame: bool = True
+    store: JobStore, which: ColumnElement[bool], cause: str, *, retry: bool = True, count_attempt: bool = True
 ) -> None:
-    """End leases whose worker is gone. The job goes back to the head of the queue, or fails after its last attempt.
+    """Ends leases whose worker is gone. The job goes back to the head of the queue, or fails after its last attempt.
 
-    Without `blame` the attempt is not counted, as when the operator stops the service.
+    `count_attempt` is false when the job is not at fault, as when the operator stops the service.
     """
     leased = select(Job).where(Job.work == Work.LEASED, which)
     with store.database.read() as session:
@@ -46,11 +60,14 @@ def take_back(
             return
     with store.database.write() as session:
         for job in session.scalars(leased.with_for_update(skip_locked=True)):
-            job.attempts -= not blame
+            if not count_attempt:
+                job.attempts -= 1
             again = retry and job.attempts < store.settings.max_attempts
             job.work = Work.WAITING if again else Work.DONE
             if not job.finished and again:
-                job.state, job.progress, job.stage = State.QUEUED, 0, None
+                job.state = State.QUEUED
+                job.progress = 0
+                job.stage = None
             elif not job.finished:
                 end(job, State.FAILED, f"{cause} It was tried {job.attempts} times." if retry else cause)
             log.warning("job taken back", extra={"job": job.id, "cause": cause, "state": job.state})
@@ -81,6 +98,7 @@ class Lease:
         self._thread.join()
 
     def report_progress(self, percent: float, stage: str) -> None:
+        """Notes the progress for the next renewal, or stops the conversion if the lease is lost."""
         if self._lost:
             raise LeaseLostError
         self._progress = (min(int(percent), 99), stage)
@@ -117,4 +135,4 @@ class Lease:
             try:
                 self._lost = not self._store.database.change(update(Job).where(self._mine).values(renewal))
             except SQLAlchemyError:
-                log.warning("a lease was not renewed, as the database is away")
+                log.warning("a lease was not renewed, as the database is unreachable")

@@ -1,1 +1,1 @@
-"""The Celery worker, which runs one job at a time."""
+"""The Celery worker, which runs one job at a time, and the supervisor that restarts it."""

@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import mr2ct
-from mr2ct.core.errors import InputError, Mr2ctError, WithheldError
+from mr2ct.core.errors import DeviceError, InputError, Mr2ctError, WithheldError
 from mr2ct.io.dicom.read.parts import lenient_values
 from mr2ct.result.files import QA_FILE, REPORT_FILE, WITHHELD_FOLDER
 from mr2ct.result.reading import read_qa
 from mr2ct.result.release import require_accepted
-from mr2ct_workers.errors import DISK_FULL, is_database_away, is_disk_full
+from mr2ct_workers.errors import DISK_FULL, MEMORY_ADVICE, is_database_unreachable, is_disk_full, is_out_of_memory
 from mr2ct_workers.jobs.archive import zip_sha256
 from mr2ct_workers.jobs.results import PATIENT_FILE, PREVIEW_FILE, Patient, ct_files
 from mr2ct_workers.store.job_store import JobStore
@@ -32,10 +32,10 @@ def run_job(store: JobStore, job: Job, models: WarmModels) -> None:
         failure = None
         try:
             _convert_and_report(store, job, models.get(job.model), lease, scratch)
-        except LeaseLostError:
+        except (LeaseLostError, DeviceError):
             raise
         except Exception as error:
-            if is_database_away(error) and not is_disk_full(error):
+            if is_database_unreachable(error) and not is_disk_full(error):
                 raise
             failure = error
         finally:
@@ -112,10 +112,10 @@ def _publish(conversion: mr2ct.Conversion, output: Path, result: Path, lease: Le
 
 
 def _outcome_of(error: Exception) -> tuple[State, str]:
+    if is_out_of_memory(error):
+        return State.FAILED, f"The worker ran out of memory. {MEMORY_ADVICE}"
     if isinstance(error, Mr2ctError):
         return State.REJECTED if isinstance(error, InputError) else State.FAILED, str(error).replace("\0", "")
     if is_disk_full(error):
         return State.FAILED, DISK_FULL
-    if isinstance(error, MemoryError):
-        return State.FAILED, "The worker ran out of memory. Give it more, or lower MR2CT_TILE_MEMORY_MB."
     return State.FAILED, f"The worker failed with {type(error).__name__}. Its log says where."
