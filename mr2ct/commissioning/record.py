@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from mr2ct.commissioning.summary import Cohort
+from mr2ct.core.errors import InputError
 from mr2ct.core.settings import Settings
-from mr2ct.qa.site_record import Commissioned, SiteRecord, add_to_record
+from mr2ct.qa.site_record import Commissioned, add_to_record
 
 RECORD_FILE = "commissioning.toml"
 
@@ -14,13 +15,10 @@ def commission(cohort: Cohort, output: Path, record: Path | None) -> str:
     if obstacle := _obstacle(cohort):
         return f"Nothing was commissioned: {obstacle}."
     note = f"mr2ct {cohort.software_version}: {len(cohort.cases)} patients, {cohort.options.radiation} dose"
-    entries = [
-        Commissioned.of(each.provenance, on=cohort.created.date(), note=note)
-        for each in cohort.cases
-        if each.provenance
-    ]
-    first = SiteRecord(commissioned=(entries[0],))
-    if not all(first.entry(each.model_sha256, each.precision, each.scanner, each.protocol) for each in entries):
+    conversions = [each.provenance for each in cohort.cases if each.provenance]
+    try:
+        entries = [Commissioned.of(conversions, beam_types=[cohort.options.radiation], note=note)]
+    except InputError:
         return "Nothing was commissioned: the cases differ in model, precision, scanner or protocol."
     site = Settings().commissioning_record
     path = record or site or output

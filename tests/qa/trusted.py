@@ -5,6 +5,7 @@ from typing import get_args
 import mr2ct
 from mr2ct.bundle.limits import Limit, MeasureName, Protocol, QaLimits
 from mr2ct.io.dicom.read.acquisition import read_acquisition
+from mr2ct.qa.site_checks import provenance
 from mr2ct.qa.site_record import Commissioned, add_to_record
 from tests.bundles import stub_bundle
 
@@ -14,12 +15,19 @@ ANYTHING_GOES = QaLimits(
 )
 
 
+def provenance_of(mr_folder, model):
+    """What a conversion of this MR would record, without running it."""
+    mr = mr2ct.read_series(mr_folder)
+    return provenance(mr, read_acquisition(mr.header), model, "fast", None, {})
+
+
+def commission(record, bundle, mr_folder):
+    """Adds an entry for photons that covers this bundle and this MR."""
+    add_to_record(record, [Commissioned.of([provenance_of(mr_folder, mr2ct.Model(bundle))], beam_types=["photon"])])
+    return record
+
+
 def trusted_bundle(folder, mr_folder):
-    """A stub bundle whose limits take any image, and a record that commissions it for this MR's scanner."""
+    """A stub bundle whose limits take any image, and a record that commissions it for this MR."""
     bundle = stub_bundle(folder, spacing_mm=(4, 4, 4), qa=ANYTHING_GOES)
-    mr, record = read_acquisition(mr2ct.inspect(mr_folder)[0].header), folder / "commissioning.toml"
-    sha256 = mr2ct.Model(bundle).sha256
-    add_to_record(
-        record, [Commissioned(model_sha256=sha256, precision="fp32", scanner=mr.scanner, protocol=mr.protocol)]
-    )
-    return bundle, record
+    return bundle, commission(folder / "commissioning.toml", bundle, mr_folder)

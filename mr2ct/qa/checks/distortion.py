@@ -1,10 +1,14 @@
 """Check `distortion`: whether the MR's geometry can be trusted, by its tags and the site's record."""
 
+from datetime import date
+
 from mr2ct.bundle.limits import Level, QaLimits
 from mr2ct.io.dicom.read.acquisition import Acquisition
 from mr2ct.qa.judge import Reading, measurements
 from mr2ct.qa.record import Check
-from mr2ct.qa.site_record import SiteRecord
+from mr2ct.qa.site_record import SiteRecord, Vouched
+
+LARGEST_VOUCHED_DISTORTION_MM = 2.0
 
 _CORRECTIONS: dict[str, tuple[Level, str]] = {
     "3D": ("pass", "The scanner corrected gradient distortion in 3D."),
@@ -15,9 +19,11 @@ _CORRECTIONS: dict[str, tuple[Level, str]] = {
 
 
 def check_distortion(mr: Acquisition, site: SiteRecord, limits: QaLimits) -> Check:
+    """Judges the gradient correction and the fat–water shift. The site's latest measurement can settle a doubt."""
     level, message = _CORRECTIONS[mr.correction]
-    if level == "review" and mr.scanner and site.vouches_for(mr.scanner):
-        level, message = "pass", f"{message} The site vouches for this scanner."
+    if level == "review" and (vouched := site.vouches_for(mr.scanner or "")):
+        level, sentence = _judge_measurement(vouched)
+        message += f" {sentence}"
     measured = []
     if shift_mm := mr.fat_water_shift_mm:
         measured = measurements([Reading("fat_water_shift_mm", shift_mm, "")], limits)
@@ -28,3 +34,16 @@ def check_distortion(mr: Acquisition, site: SiteRecord, limits: QaLimits) -> Che
     return Check(
         name="distortion", level=level, value=mr.correction, limit="3D", message=message, measurements=measured
     )
+
+
+def _judge_measurement(entry: Vouched) -> tuple[Level, str]:
+    if entry.distortion_mm is None or not (entry.on and entry.expires):
+        return "review", "The record's `vouched` entry for this scanner needs `distortion_mm`, `on` and `expires`."
+    measured = f"The site measured {entry.distortion_mm:g} mm of distortion on {entry.on}"
+    if entry.distortion_mm > LARGEST_VOUCHED_DISTORTION_MM:
+        return "review", f"{measured}, which is over {LARGEST_VOUCHED_DISTORTION_MM:g} mm."
+    if entry.on > date.today():
+        return "review", f"{measured}, which is in the future. Correct the record."
+    if entry.expires < date.today():
+        return "review", f"{measured}, but that expired on {entry.expires}. Measure again, and update the record."
+    return "pass", f"{measured}, and vouches for this scanner until {entry.expires}."

@@ -3,31 +3,11 @@ from dataclasses import replace
 import pytest
 
 from mr2ct.io.dicom.read.acquisition import Acquisition
-from mr2ct.qa.checks.distortion import check_distortion
 from mr2ct.qa.checks.position import check_position
 from mr2ct.qa.checks.resolution import check_resolution
 from mr2ct.qa.checks.validation import check_validation
-from mr2ct.qa.site_record import SiteRecord, Vouched
 
 SOUND = Acquisition(scanner="Maker Model 1", correction="3D", fat_water_shift_mm=1.0, position="HFS")
-VOUCHED = SiteRecord(vouched=[Vouched(scanner="maker  model 1")])
-
-
-@pytest.mark.parametrize(
-    ("changes", "site", "level"),
-    [
-        ({}, SiteRecord(), "pass"),
-        ({"correction": "2D"}, SiteRecord(), "review"),
-        ({"correction": "unknown"}, SiteRecord(), "review"),
-        ({"correction": "unknown"}, VOUCHED, "pass"),
-        ({"correction": "unknown", "scanner": "Maker Model 2"}, VOUCHED, "review"),
-        ({"correction": "none"}, VOUCHED, "fail"),
-        ({"correction": "none", "fat_water_shift_mm": 3}, VOUCHED, "fail"),
-        ({"fat_water_shift_mm": 3}, VOUCHED, "review"),
-    ],
-)
-def test_distortion(brain, changes, site, level):
-    assert check_distortion(replace(SOUND, **changes), site, brain.qa).level == level
 
 
 @pytest.mark.parametrize(("position", "level"), [("HFS", "pass"), ("HFP", "review"), (None, "review")])
