@@ -1,4 +1,4 @@
-"""NIfTI files. One whose header does not settle where the voxels lie is refused."""
+"""Reads and writes NIfTI files. One whose header does not settle where the voxels lie is refused."""
 
 import gzip
 import hashlib
@@ -14,38 +14,52 @@ from mr2ct.core.errors import InputError, Mr2ctError
 from mr2ct.imaging.grid import Grid
 from mr2ct.io.dicom.read.parts import Part
 from mr2ct.io.exports import File
+from mr2ct.io.slice_geometry import SliceGeometry
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0])
-_MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
+_MM_PER_UNIT_CODE = {1: 1000.0, 3: 0.001}  # metres and microns
+_QUATERNION = ("quatern_b", "quatern_c", "quatern_d")
+_COSINE_TOLERANCE = 2e-3
+_SHEARED = "The NIfTI volume is sheared. Resample it to perpendicular axes."
 
 
 def looks_like_nifti(head: bytes) -> bool:
+    """Whether a file's first bytes are those of NIfTI-1 or NIfTI-2, compressed or not."""
     return _version(head) is not None
 
 
 def nifti_part(file: File) -> Part:
+    """Returns the file as a part of an export, with the reason if it cannot be read."""
     identifier = f"nifti-{hashlib.sha256(file.name.name.encode(errors='replace')).hexdigest()[:6]}"
     try:
-        with _open(file) as image:
-            _affine(image)
-            return Part(identifier, "NIfTI volume", _size(image), [file])
+        with _open(file) as (header, _):
+            _geometry(header)
+            return Part(identifier, "NIfTI volume", _size(header), [file])
     except InputError as error:
         return Part(identifier, "NIfTI volume", (0, 0, 0), [file], str(error))
 
 
-def read_nifti(file: File) -> tuple[np.ndarray, np.ndarray]:
-    """Voxels as float32 indexed (k, j, i), and the 3 × 4 map from (i, j, k, 1) to LPS millimetres."""
-    with _open(file) as image:
-        voxels = image.get_fdata(dtype=np.float32).reshape(_size(image), order="F").T
-        affine = _affine(image)
-    if not np.isfinite(voxels).all():
-        raise InputError("The NIfTI volume holds values that are not finite (NaN or Inf). Export the unmasked scan.")
-    return voxels, affine
+def nifti_geometry(file: File, modality: str) -> SliceGeometry:
+    """Returns where the slices lie. Only a CT may be sheared, as converters write one with gantry tilt."""
+    with _open(file) as (header, _):
+        geometry = _geometry(header)
+    if geometry.is_sheared and modality != "CT":
+        raise InputError(_SHEARED)
+    return geometry
+
+
+def nifti_voxels(file: File) -> np.ndarray:
+    """Returns the rescaled voxels as float32, indexed (k, j, i). They may hold NaN."""
+    from nibabel.arrayproxy import ArrayProxy
+
+    with _open(file) as (header, stream):
+        voxels = np.asarray(ArrayProxy(stream, header, mmap=False), np.float32)
+        return voxels.reshape(_size(header), order="F").T
 
 
 def save_nifti(path: Path, voxels: np.ndarray, grid: Grid, description: str) -> None:
-    """`voxels` are indexed (z, y, x). nibabel's light compression is several times as fast as ITK's."""
+    """Writes voxels indexed (z, y, x). nibabel's light compression is several times as fast as ITK's."""
     import nibabel
 
     affine = np.eye(4)
@@ -64,53 +78,76 @@ def _version(head: bytes) -> int | None:
             head = zlib.decompressobj(wbits=31).decompress(head, 348)
         except zlib.error:
             return None
-    return 1 if head[344:348] == b"n+1\0" else 2 if head[4:8] == b"n+2\0" else None
+    if head[344:348] == b"n+1\0":
+        return 1
+    return 2 if head[4:8] == b"n+2\0" else None
 
 
 @contextmanager
-def _open(file: File) -> Iterator[Any]:
+def _open(file: File) -> Iterator[tuple[Any, Any]]:
+    """Yields nibabel's header and the uncompressed stream."""
     import nibabel  # a tenth of a second that DICOM jobs need not spend
 
     with file.open() as stream:
         head = stream.read(4096)
         stream.seek(0)
-        kind: Any = nibabel.Nifti1Image if _version(head) == 1 else nibabel.Nifti2Image
+        header_class = nibabel.Nifti1Header if _version(head) == 1 else nibabel.Nifti2Header
         source: Any = gzip.GzipFile(fileobj=stream) if head.startswith(_GZIP_MAGIC) else stream
         try:
-            yield kind.from_file_map(kind.make_file_map({"image": source}), mmap=False)
+            yield header_class.from_fileobj(source), source
         except Mr2ctError:
             raise
         except Exception as error:
             raise InputError("The NIfTI file is truncated or damaged. Export it again.") from error
 
 
-def _size(image: Any) -> tuple[int, ...]:
-    if image.get_data_dtype().kind not in "iuf":
+def _size(header: Any) -> tuple[int, ...]:
+    shape = header.get_data_shape()
+    if header.get_data_dtype().kind not in "iuf":
         raise InputError("The NIfTI volume is in colour or complex. Export the grey-scale magnitude volume.")
-    if np.prod(image.shape[3:]) != 1 or min(image.shape) < 1:
+    if np.prod(shape[3:]) != 1 or min(shape) < 1:
         raise InputError("The NIfTI file holds several volumes, as in a time series, or none. Export a single volume.")
-    return (*map(int, image.shape), 1, 1)[:3]
+    return (*map(int, shape), 1, 1)[:3]
 
 
-def _affine(image: Any) -> np.ndarray:
-    header = image.header
-    forms = [form for form, code in (header.get_sform(coded=True), header.get_qform(coded=True)) if code]
-    if not forms:
+def _geometry(header: Any) -> SliceGeometry:
+    sform = header.get_sform(coded=True)[0]
+    qform = _qform(header)
+    scale = _MM_PER_UNIT_CODE.get(int(header["xyzt_units"]) % 8, 1.0)
+    affines = [scale * _RAS_TO_LPS @ form[:3] for form in (sform, qform) if form is not None]
+    if not affines:
         raise InputError(
-            "The NIfTI header gives no orientation (qform and sform are unset), so left and right are unknown. "
-            "Convert it again from DICOM."
+            "The NIfTI header gives no orientation (qform and sform are unset or invalid), so left and right are "
+            "unknown. Convert it again from DICOM."
         )
-    scale = _MM_PER_UNIT.get(header.get_xyzt_units()[0], 1.0)
-    affines = [scale * _RAS_TO_LPS @ form[:3] for form in forms]
-    spacing = np.linalg.norm(affines[0][:, :3], axis=0)
+    steps, origin = affines[0][:, :3].T, affines[0][:, 3]
+    spacing = np.linalg.norm(steps, axis=1)
     if not (np.isfinite(affines[0]).all() and 0.01 <= spacing.min() <= spacing.max() <= 100):
         raise InputError("The NIfTI header gives an impossible voxel size. Convert it again from DICOM.")
-    axes = affines[0][:, :3] / spacing
-    if np.abs(axes.T @ axes - np.eye(3)).max() > 2e-3:
-        raise InputError("The NIfTI volume is sheared. Resample it to perpendicular axes.")
-    # A quaternion stored as float32 is good to about a thousandth of a radian.
-    if (np.abs(affines[0] - affines[-1]) @ (*_size(image), 1)).max() > 1.0:
+    axes = steps / spacing[:, None]
+    cosines = np.abs(axes @ axes.T - np.eye(3))
+    perpendicular = cosines.max() <= _COSINE_TOLERANCE
+    if not perpendicular:
+        normal = np.cross(axes[0], axes[1])
+        axes[2] = normal if normal @ axes[2] > 0 else -normal
+    positions = origin + np.arange(_size(header)[2])[:, None] * steps[2]
+    geometry = SliceGeometry(positions, axes, (float(spacing[0]), float(spacing[1])), float(spacing[2]))
+    if not perpendicular and (cosines[0, 1] > _COSINE_TOLERANCE or not geometry.is_gantry_tilt):
+        raise InputError(_SHEARED)
+    # A qform cannot hold a shear. Near a half turn, its float32 quaternion is good to a few thousandths of a radian.
+    difference = np.abs(affines[0] - affines[-1])
+    if perpendicular and (difference[:, 3].max() > 1.0 or (difference[:, :3] / spacing).max() > 3e-3):
         raise InputError(
             "The NIfTI header's qform and sform place the volume differently. Keep the right one and unset the other."
         )
-    return affines[0]
+    return geometry
+
+
+def _qform(header: Any) -> np.ndarray | None:
+    """The qform, if it is set and is a rotation. Rounding may leave its quaternion a little longer than 1."""
+    length = float(np.linalg.norm([float(header[name]) for name in _QUATERNION]))
+    if not length <= 1.001:
+        return None
+    for name in _QUATERNION:
+        header[name] = float(header[name]) / max(length, 1)
+    return header.get_qform(coded=True)[0]

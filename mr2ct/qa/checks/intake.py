@@ -5,32 +5,26 @@ import SimpleITK as sitk
 
 from mr2ct.core.errors import InputError
 from mr2ct.imaging.signal import foreground_level
+from mr2ct.io.lost_slices import find_lost_slice
 from mr2ct.io.series import Series
 from mr2ct.qa.record import Check, Level, verdict_of
 
 _SAMPLES_ACROSS = 64
-_BLANK_SHARE = 0.4
-_DARK_SHARE = 0.8  # anatomy can darken much from one thick slice to the next, as at the lungs
 _NEGATIVE_SHARE = 0.05
 _RAISED_FLOOR = 0.15
 
 
 def require_volume(image: sitk.Image) -> None:
-    """Refuses a single slice, and a stack in which a slice is blank where tissue runs through it."""
+    """Refuses a single slice, and a volume with a blank slice, in any direction, where tissue runs through it."""
     if 1 in image.GetSize():
         raise InputError("The MR is a single slice, which makes no planning CT. Export the whole series.")
-    voxels = _sample(image)
-    level, flat = foreground_level(voxels, 50), voxels == voxels.min(axis=(1, 2), keepdims=True)
-    bright = (voxels > 0.5 * level) & ~flat
-    tissue = bright.sum(axis=(1, 2))
-    interrupted = bright[:-1] & np.logical_or.accumulate(bright[::-1])[::-1][1:]
-    blank, dark = ((interrupted & lost[1:]).sum(axis=(1, 2)) for lost in (flat, voxels < 0.25 * level))
-    mostly_lost = (blank > _BLANK_SHARE * tissue[:-1]) | (dark > _DARK_SHARE * tissue[:-1])
-    damaged = np.flatnonzero(mostly_lost & (tissue[:-1] > 0.1 * tissue.max()))
-    if len(damaged):
+    voxels = sitk.GetArrayViewFromImage(image)
+    if lost := find_lost_slice(voxels, image.GetSpacing()):
+        name = ("Slice", "Row", "Column")[lost.axis]
+        cause = " A slice was probably lost before the volume was reformatted." if lost.axis else ""
         raise InputError(
-            f"Slice {damaged[0] + 2} of {len(voxels)} is blank, wholly or in part, between slices that show tissue. "
-            "Export the series again from the scanner."
+            f"{name} {lost.index + 1} of {voxels.shape[lost.axis]} is blank, wholly or in part, with tissue on both "
+            f"sides.{cause} Export the series again from the scanner."
         )
 
 

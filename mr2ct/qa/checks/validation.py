@@ -5,6 +5,7 @@ from mr2ct.qa.record import Check
 
 
 def check_validation(model: Description) -> Check:
+    """Fails a model whose bundle states no accuracy."""
     if not (accuracy := model.accuracy):
         message = f"The model was never measured on real MR/CT pairs of its site ({model.site}): its error is unknown."
         return Check(name="validation", level="fail", value=0, limit="at least 1 patient", message=message)

@@ -1,5 +1,6 @@
 import random
 import shutil
+import struct
 import subprocess
 import zipfile
 
@@ -146,3 +147,29 @@ def test_random_damage_ends_in_a_volume_or_a_refusal(files):
             assert image.GetSize() == (7, 6, 5)
             assert np.isfinite(sitk.GetArrayViewFromImage(image)).all()
     assert 0 < refused < 250
+
+
+def test_a_huge_zip_directory_is_refused_before_it_is_parsed(tmp_path):
+    """The directory is all zeros, so parsing any of it would end in "damaged"."""
+    size = 500_000
+    end_record = b"PK\5\6" + struct.pack("<4H2LH", 0, 0, 9999, 9999, size, 4, 0)
+    (tmp_path / "many.zip").write_bytes(b"PK\3\4" + bytes(size) + end_record)
+    with pytest.raises(mr2ct.LimitError, match="limit of 1,000 files"):
+        mr2ct.inspect(tmp_path / "many.zip", mr2ct.Settings(max_files=1000))
+    with pytest.raises(mr2ct.InputError, match="damaged"):
+        mr2ct.inspect(tmp_path / "many.zip")
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        ({}, r"with --series \(over HTTP"),
+        ({"option": "--real-series"}, "with --real-series:"),
+        ({"option": None}, "just one"),
+    ],
+)
+def test_the_refusal_of_several_series_names_the_callers_option(tmp_path, options, advice):
+    small_series(tmp_path / "first")
+    small_series(tmp_path / "second")
+    with pytest.raises(mr2ct.InputError, match=advice):
+        mr2ct.read_series(tmp_path, **options)

@@ -17,7 +17,7 @@ Encoded = tuple[uid.UID, bytes, dict[str, Any]]
 
 
 def decode(encoded: Encoded) -> np.ndarray:
-    """Indexed (frame, row, column)."""
+    """Returns the stored values, indexed (frame, row, column)."""
     syntax, data, options = encoded
     # Pillow survives more damage than GDCM, but reads only JPEG 2000 well.
     plugin = "pillow" if syntax in uid.JPEG2000TransferSyntaxes else ""

@@ -11,7 +11,7 @@ import pydicom
 from pydicom import Dataset
 
 from mr2ct.core.errors import InputError, LimitError
-from mr2ct.io.dicom.read.frames import Frame, frames_of
+from mr2ct.io.dicom.read.frames import Frame, SliceHeaders, frames_of
 from mr2ct.io.dicom.read.instances import Instance, native_length, read_instance
 from mr2ct.io.dicom.read.stack import Stack, stack_frames
 from mr2ct.io.exports import File
@@ -27,7 +27,7 @@ _NOT_MAGNITUDE = {
 
 @dataclass(frozen=True)
 class Kind:
-    """What all frames of one volume share."""
+    """What all frames of one volume share. `patient` is (ID, name); `echo` is (time in ms, number)."""
 
     patient: tuple[str, str]
     series_uid: str
@@ -40,7 +40,7 @@ class Kind:
     matrix: tuple[int, int]
     orientation: tuple[float, ...] = ()
     pixel_spacing: tuple[float, ...] = ()
-    contrast: str = field(default="", repr=False)  # left out of a part's ID, which stored jobs hold
+    contrast: str = field(default="", repr=False)  # not in the repr, from which a part's ID is made
 
 
 _DIFFERENCES = {
@@ -64,6 +64,8 @@ class Part:
     """One series, or one echo, orientation or image type of a series. A NIfTI file is a part with no frames.
 
     `id` depends on the part alone, not on what else the export holds. `size` is columns, rows, slices.
+    `problem` says why the part cannot be read, and otherwise `stack` holds its frames in order. `header` is the whole
+    header of the first slice; of an Enhanced file it keeps only that frame's functional groups.
     """
 
     id: str
@@ -78,10 +80,12 @@ class Part:
 
     @property
     def series_uid(self) -> str:
+        """The SeriesInstanceUID, or "" for NIfTI."""
         return self.kind.series_uid if self.kind else ""
 
     @property
     def modality(self) -> str:
+        """The DICOM modality, or "NIfTI", which states none."""
         return self.kind.modality if self.kind else "NIfTI"
 
     def __str__(self) -> str:
@@ -90,23 +94,29 @@ class Part:
 
 @contextmanager
 def lenient_values() -> Iterator[None]:
-    """Real headers break the standard's limits on values, and pydicom's warnings would quote them into logs."""
+    """Turns off pydicom's validation. Real headers break the standard, and its warnings would quote them into logs."""
     with pydicom.config.disable_value_validation(), warnings.catch_warnings(action="ignore"):
         yield
 
 
 def find_parts(files: Sequence[File], unreadable: Sequence[File]) -> list[Part]:
-    """A damaged file spoils its series or, if that is unknown, the series in its folder: it may be an end slice."""
+    """Sorts the images among these DICOM files into parts.
+
+    A damaged or `unreadable` file may be an end slice, whose loss leaves no gap. So it spoils its series or, if that is
+    unknown, every series in its folder.
+    """
+    headers = SliceHeaders()
     groups: dict[Kind, list[Frame]] = {}
     geometries: dict[Kind, list[Kind]] = {}
     damaged: set[str | PurePosixPath] = {file.name.parent for file in unreadable}
     for file in files:
-        culprit: str | PurePosixPath = file.name.parent
+        spoiled: str | PurePosixPath = file.name.parent
         try:
-            instance = read_instance(file)
+            instance = headers.read(file)
             if not _is_image(instance):
                 continue
-            culprit = str(instance.header.SeriesInstanceUID) if "Rows" in instance.header else culprit
+            if "Rows" in instance.header:  # the series' UID comes earlier, so it was not cut short
+                spoiled = str(instance.header.SeriesInstanceUID)
             _require_pixels(instance)
             kind = _instance_kind(instance.header)
             for frame in frames_of(instance):
@@ -114,7 +124,7 @@ def find_parts(files: Sequence[File], unreadable: Sequence[File]) -> list[Part]:
         except LimitError:
             raise
         except Exception:  # pydicom raises errors of many classes on damaged bytes
-            damaged.add(culprit)
+            damaged.add(spoiled)
         if len(groups) > _MAX_PARTS:
             raise LimitError(f"The input holds more than the limit of {_MAX_PARTS:,} series and parts of series.")
     if damaged and not groups:
@@ -126,7 +136,7 @@ def find_parts(files: Sequence[File], unreadable: Sequence[File]) -> list[Part]:
 
 
 def difference(parts: Sequence[Part]) -> str:
-    """Why these parts are not one volume."""
+    """Returns why these parts are not one volume, in words such as "several series"."""
     kinds = [part.kind for part in parts if part.kind]
     names = (name for name in _DIFFERENCES if len({getattr(kind, name) for kind in kinds}) > 1)
     return _DIFFERENCES.get(next(names, ""), "several volumes")
@@ -137,13 +147,14 @@ def _is_image(instance: Instance) -> bool:
     sop_class = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
     if not sop_class:
         raise ValueError("the file ends before it says what it is")
-    if "Image Storage" in sop_class.name or sop_class.name == sop_class:
-        return "Image Storage" in sop_class.name or instance.pixel_offset is not None or len(header) == 0
-    return False
+    is_unknown_class = sop_class.name == sop_class
+    if is_unknown_class:
+        return instance.has_pixels or len(header) == 0
+    return "Image Storage" in sop_class.name
 
 
 def _require_pixels(instance: Instance) -> None:
-    if instance.pixel_offset is None or native_length(instance.header) <= 0:
+    if not instance.has_pixels or native_length(instance.header) <= 0:
         raise ValueError("the file ends before its pixels")
 
 
@@ -167,7 +178,8 @@ def _instance_kind(header: Dataset) -> Kind:
 def _frame_kind(shared: Kind, frame: Frame, geometries: dict[Kind, list[Kind]]) -> Kind:
     """Scanners round each slice's cosines on their own, so a near match with an earlier frame counts as equal."""
     exact = replace(shared, echo=(frame.echo_ms, shared.echo[1]), image_type=frame.image_type, contrast=frame.contrast)
-    known, numbers = geometries.setdefault(exact, []), frame.orientation + frame.pixel_spacing
+    known = geometries.setdefault(exact, [])
+    numbers = frame.orientation + frame.pixel_spacing
     for kind in reversed(known):
         others = kind.orientation + kind.pixel_spacing
         if len(others) == len(numbers) and all(
@@ -181,23 +193,33 @@ def _frame_kind(shared: Kind, frame: Frame, geometries: dict[Kind, list[Kind]]) 
 def _part(kind: Kind, frames: list[Frame], damaged: set[str | PurePosixPath]) -> Part:
     files = list(dict.fromkeys(frame.instance.file for frame in frames))
     stack = None
-    problem = _unfit(frames)
+    problem = _why_unreadable(frames)
     if kind.series_uid in damaged or any(file.name.parent in damaged for file in files):
         problem = TRUNCATED
     if not problem:
         try:
-            stack = stack_frames(frames)
+            stack = stack_frames(frames, kind.modality)
         except InputError as error:
             problem = str(error)
     header = _own_header(stack.slices[0][0] if stack else frames[0])
     size = (*kind.matrix, len(stack.slices if stack else frames))
-    instances = sorted({(str(frame.instance.header.get("SOPInstanceUID")), frame.index) for frame in frames})
-    digest = hashlib.sha256(repr((replace(kind, orientation=(), pixel_spacing=()), instances[0])).encode())
+    identifier = _identifier(kind, frames, header)
+    return Part(identifier, _description(kind, header), size, files, problem, kind, frames, header, stack)
+
+
+def _identifier(kind: Kind, frames: Sequence[Frame], header: Dataset) -> str:
+    """The series number and a short hash. Stored jobs hold these, so the same part must always get the same one."""
+    first = min((str(frame.instance.header.get("SOPInstanceUID")), frame.index) for frame in frames)
+    digest = hashlib.sha256(repr((replace(kind, orientation=(), pixel_spacing=()), first)).encode())
     number = "".join(filter(str.isdecimal, str(header.get("SeriesNumber") or 0)))
+    return f"{number}-{digest.hexdigest()[:6]}"
+
+
+def _description(kind: Kind, header: Dataset) -> str:
     words = [str(header.get("SeriesDescription") or "no description"), "/".join(kind.image_type[2:])]
-    words += [f"TE {kind.echo[0]:g} ms"] if kind.echo[0] else []
-    description = "".join(filter(str.isprintable, ", ".join(filter(None, words))))[:200]
-    return Part(f"{number}-{digest.hexdigest()[:6]}", description, size, files, problem, kind, frames, header, stack)
+    if echo_ms := kind.echo[0]:
+        words.append(f"TE {echo_ms:g} ms")
+    return "".join(filter(str.isprintable, ", ".join(filter(None, words))))[:200]
 
 
 def _own_header(frame: Frame) -> Dataset:
@@ -208,7 +230,7 @@ def _own_header(frame: Frame) -> Dataset:
     return header
 
 
-def _unfit(frames: Sequence[Frame]) -> str | None:
+def _why_unreadable(frames: Sequence[Frame]) -> str | None:
     words = set(frames[0].image_type[2:])
     for instance in dict.fromkeys(frame.instance for frame in frames):
         header = instance.header

@@ -13,11 +13,11 @@ import numpy as np
 from pydicom import uid
 from pydicom.pixels import as_pixel_options, get_decoder
 
-from mr2ct.core.errors import InputError
+from mr2ct.core.errors import InputError, Mr2ctError
 from mr2ct.core.threads import CORES, in_threads
 from mr2ct.io.dicom.read import decoder
 from mr2ct.io.dicom.read.frames import Frame
-from mr2ct.io.dicom.read.instances import Instance, native_length, open_dicom
+from mr2ct.io.dicom.read.instances import Instance, native_length
 from mr2ct.io.dicom.read.parts import TRUNCATED
 from mr2ct.io.dicom.read.stack import Stack
 
@@ -27,7 +27,7 @@ _SLOWEST_BYTES_PER_SECOND = 500_000
 
 
 def read_voxels(stack: Stack) -> np.ndarray:
-    """Rescaled values as float32, indexed (slice, row, column)."""
+    """Returns the rescaled values as float32, indexed (slice, row, column)."""
     places: dict[Instance, list[tuple[int, Frame]]] = {}
     for number, copies in enumerate(stack.slices):
         for frame in copies:
@@ -38,7 +38,8 @@ def read_voxels(stack: Stack) -> np.ndarray:
     for instance, stored in _decode_all(list(places)):
         for number, frame in places[instance]:
             with np.errstate(all="ignore"):
-                rescaled = stored[frame.index].astype(np.float32) * frame.slope + frame.intercept
+                rescaled = np.multiply(stored[frame.index], frame.slope, dtype=np.float32)
+                rescaled += frame.intercept
             if not np.isfinite(rescaled).all() or frame.slope == 0:
                 raise InputError("An image's rescale slope or intercept is unusable. Export the series again.")
             if number in filled and not np.array_equal(voxels[number], rescaled):
@@ -63,7 +64,9 @@ def _decode_all(instances: Sequence[Instance]) -> Iterator[tuple[Instance, np.nd
             continue
         try:
             stored = decoder.decode(_encoded(instance))
-        except (ValueError, AttributeError, TypeError, NotImplementedError) as error:
+        except Mr2ctError:
+            raise
+        except Exception as error:  # pydicom raises errors of many classes on damaged bytes
             raise InputError(TRUNCATED) from error
         yield instance, stored
     children = min(CORES, 8, 1 + len(compressed) // 16) if compressed else 0
@@ -73,6 +76,7 @@ def _decode_all(instances: Sequence[Instance]) -> Iterator[tuple[Instance, np.nd
 
 
 def is_supported(syntax: uid.UID) -> bool:
+    """Whether a decoder for this transfer syntax is installed."""
     try:
         return get_decoder(syntax).is_available
     except NotImplementedError:
@@ -80,14 +84,12 @@ def is_supported(syntax: uid.UID) -> bool:
 
 
 def _encoded(instance: Instance) -> decoder.Encoded:
-    with open_dicom(instance.file) as stream:
-        stream.read(instance.pixel_offset or 0)  # read, not skipped, so that a ZIP's checksum is verified
-        data = stream.read()
     if instance.syntax.is_compressed:
+        data = bytes(instance.pixel_data())
         if _END_OF_FRAGMENTS not in data:
             raise InputError(TRUNCATED)
     else:
-        data = data[: native_length(instance.header)]
+        data = bytes(instance.pixel_data()[: native_length(instance.header)])
     return instance.syntax, data, as_pixel_options(instance.header, pixel_keyword="PixelData")
 
 

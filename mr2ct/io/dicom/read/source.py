@@ -11,10 +11,10 @@ from pydicom.tag import Tag
 from pydicom.uid import generate_uid
 
 from mr2ct.core.errors import InputError
+from mr2ct.io.dicom.read.counts import stated_counts
 from mr2ct.io.dicom.read.parts import TRUNCATED, Part
 from mr2ct.io.dicom.read.patient import Patient, read_patient
 from mr2ct.io.dicom.read.stack import Stack
-from mr2ct.io.dicom.read.transfer import stated_counts
 
 _TYPE_2 = (
     "PatientName PatientID PatientBirthDate PatientSex StudyDate StudyTime ReferringPhysicianName StudyID "
@@ -36,7 +36,9 @@ _WELL_FORMED = {
 
 @dataclass(frozen=True)
 class Source:
-    """`header` is the first slice's, without pixels. `inherited` holds patient, study and frame of reference byte for
+    """The DICOM series behind a volume.
+
+    `header` is the first slice's, without pixels. `inherited` holds patient, study and frame of reference byte for
     byte, with new UIDs where the series had none. `instances` are (SOP class UID, SOP instance UID) pairs.
     `dropped` names the attributes whose values were malformed, and are not inherited. `short_count` is (present,
     stated) if a tag counts more images than there are.
@@ -50,10 +52,12 @@ class Source:
 
     @property
     def frame_of_reference_uid(self) -> str | None:
+        """The series' own FrameOfReferenceUID, if it has one."""
         return str(self.header.get("FrameOfReferenceUID") or "") or None
 
     @property
     def patient(self) -> Patient:
+        """The patient that the series names."""
         return read_patient(self.header)
 
     @property
@@ -66,14 +70,17 @@ class Source:
 
     @property
     def series_uid(self) -> str:
+        """The SeriesInstanceUID."""
         return str(self.header.get("SeriesInstanceUID") or "")
 
 
 def read_source(stack: Stack, header: Dataset, part: Part, series: Sequence[Part]) -> Source:
+    """Returns the source of one part. `series` holds all the parts of its series, for the tags that count images."""
     headers = [copies[0].instance.header for copies in stack.slices]
     try:
         inherited = inherit(header)
-        counts = stated_counts(part, series, len({file for one in series for file in one.files}))
+        files = {file for other in series for file in other.files}
+        counts = stated_counts(part, series, len(files))
         instances = dict.fromkeys(
             (str(one.get("SOPClassUID", "")), str(one.get("SOPInstanceUID", ""))) for one in headers
         )
@@ -81,15 +88,20 @@ def read_source(stack: Stack, header: Dataset, part: Part, series: Sequence[Part
         raise InputError(TRUNCATED) from error
     dropped = tuple(keyword for keyword in _TYPE_2 if _is_malformed(header, keyword))
     valid = tuple(pair for pair in instances if all(map(_UID.fullmatch, pair)))
-    return Source(header, inherited, valid, dropped, next((pair for pair in counts if pair[0] < pair[1]), None))
+    short_count = next(((present, stated) for present, stated in counts if present < stated), None)
+    return Source(header, inherited, valid, dropped, short_count)
 
 
 def inherit(header: Dataset) -> Dataset:
-    """Values that nothing has decoded yet stay raw, so a name survives even a wrongly declared character set."""
+    """Returns the patient, study and frame of reference of a header, for an object that is derived from it.
+
+    Values that nothing has decoded yet stay raw, so a name survives even a wrongly declared character set.
+    """
     inherited = Dataset()
     for keyword in _TYPE_2 + _OPTIONAL:
         tag = Tag(keyword)
-        element, vr = header.get_item(tag), dictionary_VR(tag)
+        element = header.get_item(tag)
+        vr = dictionary_VR(tag)
         if not _is_filled(header, keyword) or _is_malformed(header, keyword):
             if keyword in _TYPE_2:
                 setattr(inherited, keyword, None)

@@ -1,4 +1,4 @@
-"""What the network doors must know of DICOM. Headers only: nothing here decodes pixels."""
+"""What the DICOM node and DICOMweb need to receive and send instances. Headers only: nothing here decodes pixels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,10 +9,11 @@ from typing import Any
 from pydicom import Dataset, uid
 
 from mr2ct.core.errors import InputError
+from mr2ct.io.dicom.read.counts import stated_counts as stated_counts
 from mr2ct.io.dicom.read.instances import read_instance
 from mr2ct.io.dicom.read.parts import Part
+from mr2ct.io.dicom.read.patient import read_patient
 from mr2ct.io.dicom.read.pixels import is_supported
-from mr2ct.io.dicom.read.tags import PrivateTag, attribute_values
 from mr2ct.io.exports import File
 
 UNCOMPRESSED = (uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian)
@@ -25,70 +26,61 @@ CANNOT_UNDERSTAND = 0xC000
 
 _MR_CLASSES = (uid.MRImageStorage, uid.EnhancedMRImageStorage, uid.LegacyConvertedEnhancedMRImageStorage)
 _LOSSY = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLSNearLossless, uid.JPEG2000, uid.HTJ2K)
-_SLICE_COUNTS = (
-    "NumberOfSlices",
-    PrivateTag(0x2001, "Philips Imaging DD 001", 0x18),
-    PrivateTag(0x0021, "GEMS_RELA_01", 0x4F),
-)
 
 
 @dataclass(frozen=True)
 class Identity:
+    """Whose an instance is, and its UIDs."""
+
     patient_id: str
     study_uid: str
     series_uid: str
     sop_class_uid: str
     sop_instance_uid: str
+    patient_name: str = ""
 
     @property
     def is_mr(self) -> bool:
+        """Whether the instance is a classic or Enhanced MR image."""
         return self.sop_class_uid in _MR_CLASSES
 
 
 def identify(path: Path) -> Identity:
+    """Returns the identity of a received file, or refuses it."""
     file = File(PurePosixPath(path.name), path.stat().st_size, partial(path.open, "rb"))
     try:
         instance = read_instance(file)
         keywords = ("StudyInstanceUID", "SeriesInstanceUID", "SOPClassUID", "SOPInstanceUID")
         study, series, sop_class, sop_instance = (str(instance.header.get(keyword) or "") for keyword in keywords)
-        patient_id = str(instance.header.get("PatientID") or "")
+        patient = read_patient(instance.header)
     except Exception as error:  # pydicom raises errors of many classes on damaged bytes
         raise InputError("The instance is not readable DICOM.") from error
     if not all(text.isascii() and text.isprintable() and 0 < len(text) <= 128 for text in (series, sop_instance)):
         raise InputError("The instance lacks its series or instance UID.")
-    return Identity(patient_id, study, series, sop_class, sop_instance)
+    return Identity(patient.id, study, series, sop_class, sop_instance, patient.dicom_name)
 
 
 def readable_syntaxes() -> list[uid.UID]:
-    """In order of preference, so that no sender is made to compress, least of all with loss."""
+    """Returns the transfer syntaxes that can be decoded, in order of preference: uncompressed first, lossy last."""
     decodable = filter(is_supported, dict.fromkeys([*UNCOMPRESSED, *uid.AllTransferSyntaxes]))
     return sorted(decodable, key=lambda syntax: syntax in _LOSSY)
 
 
 def series_description(part: Part) -> str:
+    """Returns a part's SeriesDescription, or ""."""
     return str(part.header.get("SeriesDescription") or "") if part.header else ""
 
 
-def stated_counts(part: Part, series: Sequence[Part], file_count: int) -> list[tuple[int, int]]:
-    """(received, stated) for each tag that counts the part's slices, or the images of its whole series."""
-    header = part.header or Dataset()
-    slice_counts = [count for attribute in _SLICE_COUNTS for count in attribute_values(header, attribute)]
-    counts = [
-        *((part.size[2], stated) for stated in slice_counts),
-        (sum(len(other.frames) for other in series), header.get("ImagesInAcquisition")),
-        (file_count, header.get("NumberOfSeriesRelatedInstances")),
-    ]
-    return [(received, int(stated)) for received, stated in counts if isinstance(stated, int) and stated > 0]
-
-
 def store_status(status: int, comment: str) -> Dataset:
+    """Returns a C-STORE response with a status and its reason."""
     answer = Dataset()
-    answer.Status, answer.ErrorComment = status, comment[:64]
+    answer.Status = status
+    answer.ErrorComment = comment[:64]
     return answer
 
 
 def stow_answer(stored: Sequence[Identity], refused: Sequence[Identity | None]) -> dict[str, Any]:
-    """The Store Instances Response Module as DICOM JSON. None stands for a part that could not be read."""
+    """Returns the Store Instances Response Module as DICOM JSON. None stands for a part that could not be read."""
 
     def reference(instance: Identity) -> dict[str, Any]:
         return {
