@@ -27,7 +27,7 @@ def shipped_limits(data, name):
         for mr in sorted((data / folder).rglob("mr.nii.gz"))
     )
     manifest = mr2ct_models.load(name).manifest
-    return derive_limits(manifest.site, manifest.sequence, images, source)
+    return derive_limits(manifest.qa.profile, manifest.sequence, images, source)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from mr2ct.core.strict_model import StrictModel
 
 Level = Literal["pass", "review", "fail"]
+ProfileName = Literal["head", "limb", "trunk"]
 Contrast = Literal["T1", "T2", "FLAIR", "STIR", "proton-density", "diffusion", "echo-planar"]
 MeasureName = Literal[
     "fat_water_shift_mm",
@@ -44,7 +45,7 @@ _AtlasRows = Annotated[
 
 
 class Limit(StrictModel):
-    """`patients` is the size of the sample behind the limit: 0 where it comes from reasoning alone."""
+    """The bounds on one measure. `patients` is the size of the sample behind them, or 0 for reasoning alone."""
 
     fail_below: float | None = None
     review_below: float | None = None
@@ -54,6 +55,7 @@ class Limit(StrictModel):
     patients: NonNegativeInt
 
     def level(self, value: float) -> Level:
+        """How a measured value is judged."""
         if _outside(value, self.fail_below, self.fail_above):
             return "fail"
         return "review" if _outside(value, self.review_below, self.review_above) else "pass"
@@ -83,6 +85,8 @@ class AtlasPlane(StrictModel):
 
 
 class HeadAtlas(StrictModel):
+    """The mean head of the training patients, in its two upright middle planes."""
+
     sagittal: AtlasPlane
     coronal: AtlasPlane
     source: str
@@ -90,8 +94,9 @@ class HeadAtlas(StrictModel):
 
 
 class QaLimits(StrictModel):
-    """A check without limits asks for review. With `head`, the image is judged as a head; without, as limb or trunk."""
+    """The `[qa]` table of a manifest. A check without limits asks for review."""
 
+    profile: ProfileName | None = None
     protocol: Protocol | None = None
     measures: dict[MeasureName, Limit] = {}
     head: HeadAtlas | None = None

@@ -1,4 +1,4 @@
-"""Sets a new model's limits from its site and its training images.
+"""Sets a new model's limits from its profile and its training images.
 
 A value outside what the training patients span asks for review. It fails only well beyond that, and only where there
 were enough patients to know the span.
@@ -12,32 +12,34 @@ from dataclasses import dataclass, field
 import numpy as np
 import SimpleITK as sitk
 
-from mr2ct.bundle.limits import HeadAtlas, Limit, MeasureName, Protocol, QaLimits
+from mr2ct.bundle.limits import Contrast, HeadAtlas, Limit, MeasureName, ProfileName, Protocol, QaLimits
 from mr2ct.core.errors import InputError
 from mr2ct.imaging.grid import Grid
 from mr2ct.imaging.hounsfield import AIR_HU
 from mr2ct.imaging.outline import SKIN_HU, fill_holes
 from mr2ct.imaging.signal import foreground_level
-from mr2ct.io.dicom.read.acquisition import contrast_named
+from mr2ct.io.dicom.read.acquisition import Acquisition, contrast_named
 from mr2ct.qa.checks.anatomy import limb_or_trunk_readings
 from mr2ct.qa.checks.hu_plausibility import hu_readings
 from mr2ct.qa.checks.signal_void import void_readings
-from mr2ct.qa.profiles.atlas import mean_plane
-from mr2ct.qa.profiles.head_pose import CORONAL_MM, SAGITTAL_MM, Head, Template, centre_under, silhouette
-from mr2ct.qa.profiles.margins import (
-    BRIGHT_FLUID_MARGINS,
-    HEAD_MARGINS,
-    HEAD_REASONED,
-    OTHER_MARGINS,
-    OTHER_REASONED,
-    Margins,
-)
-from mr2ct.qa.profiles.vault import Rays, fluid_brightness
+from mr2ct.qa.profiles.catalogue import PROFILES
+from mr2ct.qa.profiles.head.atlas import mean_plane
+from mr2ct.qa.profiles.head.pose import CORONAL_MM, SAGITTAL_MM, Head, Template, centre_under, silhouette
+from mr2ct.qa.profiles.head.profile import BRIGHT_FLUID_MARGINS, HEAD
+from mr2ct.qa.profiles.head.vault import Rays, fluid_brightness
+from mr2ct.qa.profiles.margins import Margins
 from mr2ct.qa.scan import Scan, Volume
 from mr2ct.synthesis.preprocess import to_model_grid
 
-_HEAD_SITES = re.compile(r"brain|head|skull|crani", re.I)
-_HEAD_GRID_MM, _OTHER_GRID_MM = (1.0, 1.0, 1.0), (1.5, 1.5, 3.0)
+ADULT_YEARS = 18
+_TAG_MARGINS: dict[MeasureName, Margins] = {
+    "field_strength_t": Margins(review_below=lambda low: 0.93 * low, review_above=lambda high: 1.07 * high),
+    # A grown skeleton changes little, so adults stand for all adults. Children stand only for their own ages.
+    "age_years": Margins(
+        review_below=lambda low: min(low, ADULT_YEARS),
+        review_above=lambda high: high + 2 if high < ADULT_YEARS else 150,
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,28 @@ class TrainingImages:
     patient: str
     mr: sitk.Image | None
     ct: sitk.Image | None
+    acquisition: Acquisition | None = None
 
 
 @dataclass
 class _Samples:
     values: dict[MeasureName, list[tuple[str, float]]] = field(default_factory=lambda: defaultdict(list))
+    contrasts: set[Contrast] = field(default_factory=set)
+    positions: set[str] = field(default_factory=set)
+
+    def noting_tags(self, images: Iterable[TrainingImages]) -> Iterator[TrainingImages]:
+        """Passes the images on one by one, since a cohort may not fit in memory."""
+        for one in images:
+            if tags := one.acquisition:
+                if tags.field_strength_t:
+                    self.add(one.patient, "field_strength_t", tags.field_strength_t)
+                if tags.age_years is not None:
+                    self.add(one.patient, "age_years", tags.age_years)
+                if tags.contrast:
+                    self.contrasts.add(tags.contrast)
+                if tags.position:
+                    self.positions.add(tags.position)
+            yield one
 
     def add(self, patient: str, name: MeasureName, value: float) -> None:
         self.values[name].append((patient, value))
@@ -63,29 +82,34 @@ class _Samples:
                 yield name, margin.limit(min(values), max(values), source, len(set(patients)))
 
 
-def derive_limits(site: str, sequence: str, images: Iterable[TrainingImages], source: str) -> QaLimits:
-    """`site` and `sequence` are the manifest's. `source` names the data, for whoever reads the limits."""
-    samples, is_head = _Samples(), bool(_HEAD_SITES.search(site))
-    atlas = None
-    if is_head:
-        atlas = _measure_heads(images, samples, source)
+def derive_limits(profile: ProfileName, sequence: str, images: Iterable[TrainingImages], source: str) -> QaLimits:
+    """The `[qa]` table of a new model. `sequence` is the manifest's, and `source` names the data for its readers."""
+    site, samples, atlas = PROFILES[profile], _Samples(), None
+    margins = site.margins | _TAG_MARGINS
+    if profile == "head":
+        atlas = _measure_heads(samples.noting_tags(images), samples, source)
+        fluid = [value for _, value in samples.values["fluid_brightness"]]
+        if fluid and np.median(fluid) > 0:
+            margins["fluid_brightness"] = BRIGHT_FLUID_MARGINS
     else:
-        _measure_others(images, samples)
-    margins, reasoned = (HEAD_MARGINS, HEAD_REASONED) if is_head else (OTHER_MARGINS, OTHER_REASONED)
-    if is_head and np.median([value for _, value in samples.values["fluid_brightness"]]) > 0:
-        margins = margins | {"fluid_brightness": BRIGHT_FLUID_MARGINS}
+        _measure_limbs_or_trunks(samples.noting_tags(images), samples, site.grid_mm)
     protocol = Protocol(
-        contrast=contrast_named(sequence),
+        contrast=contrast_named(sequence) or _only(samples.contrasts),
         fat_suppressed=_fat_suppressed(sequence),
-        positions=("HFS",) if is_head else ("HFS", "FFS"),
-        source="The model's stated sequence, and the supine position that is usual for its site",
+        positions=tuple(sorted(samples.positions)) or site.positions,
+        source="The model's stated sequence, and the tags of its training scans or else what is usual for its site",
     )
-    return QaLimits(protocol=protocol, measures=reasoned | dict(samples.limits(margins, source)), head=atlas)
+    measures = site.presets | dict(samples.limits(margins, source))
+    return QaLimits(profile=profile, protocol=protocol, measures=measures, head=atlas)
 
 
-def _measure_others(images: Iterable[TrainingImages], samples: _Samples) -> None:
+def _only(contrasts: set[Contrast]) -> Contrast | None:
+    return next(iter(contrasts)) if len(contrasts) == 1 else None
+
+
+def _measure_limbs_or_trunks(images: Iterable[TrainingImages], samples: _Samples, grid_mm: tuple[float, ...]) -> None:
     for one in images:
-        scan = training_scan(one, _OTHER_GRID_MM)
+        scan = training_scan(one, grid_mm)
         readings = hu_readings(scan, None) if one.ct is not None else []
         if one.mr is not None:
             readings += limb_or_trunk_readings(scan) + void_readings(scan)
@@ -97,7 +121,7 @@ def _measure_heads(images: Iterable[TrainingImages], samples: _Samples, source: 
     """Of single planes, the sagittal and the coronal count: the level of an axial one is not known."""
     heads: list[tuple[str, Volume]] = []
     for one in images:
-        scan = training_scan(one, _HEAD_GRID_MM)
+        scan = training_scan(one, HEAD.grid_mm)
         if scan.grid.size[2] == 1:
             continue
         head = Head(centre_under(scan.mr), np.eye(3))
@@ -122,7 +146,10 @@ def _measure_heads(images: Iterable[TrainingImages], samples: _Samples, source: 
 
 
 def training_scan(images: TrainingImages, spacing_mm: tuple[float, ...]) -> Scan:
-    """Without an MR, the CT's outline stands in for it; without a CT, the body is water."""
+    """Training images as the checks would see them.
+
+    Without an MR, the CT's outline stands in for it; without a CT, the body is water.
+    """
     if images.mr is None:
         ct = to_model_grid(images.ct - AIR_HU, spacing_mm) + AIR_HU  # type: ignore[operator]
         mr = sitk.Cast(ct > SKIN_HU, sitk.sitkFloat32)

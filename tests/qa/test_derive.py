@@ -5,8 +5,8 @@ import SimpleITK as sitk
 import mr2ct
 from mr2ct.phantom import head_phantom
 from mr2ct.qa.derive import TrainingImages, derive_limits, training_scan
-from mr2ct.qa.profiles.head_pose import SAGITTAL_MM, Head, Template, centre_under, rotation, silhouette
-from mr2ct.qa.profiles.vault import Rays, fluid_brightness
+from mr2ct.qa.profiles.head.pose import SAGITTAL_MM, Head, Template, centre_under, rotation, silhouette
+from mr2ct.qa.profiles.head.vault import Rays, fluid_brightness
 from tests.qa import cases
 from tests.qa import variations as vary
 
@@ -19,7 +19,7 @@ def test_a_new_head_model_takes_its_own_contrast_and_no_other(brain):
     dark = head_phantom(2)
     bright = vary.bright_fluid(vary.Subject(dark))
     for own, other, sequence in ((dark, bright, "T1"), (bright, dark, "T2")):
-        limits = derive_limits("Brain", sequence, [TrainingImages(str(n), own, None) for n in range(10)], "Phantoms")
+        limits = derive_limits("head", sequence, [TrainingImages(str(n), own, None) for n in range(10)], "Phantoms")
         assert limits.protocol.contrast == sequence
         assert anatomy(own, brain, limits) == "pass"
         assert anatomy(other, brain, limits) == "fail"
@@ -28,13 +28,13 @@ def test_a_new_head_model_takes_its_own_contrast_and_no_other(brain):
 
 def test_a_head_model_cannot_be_derived_from_axial_planes():
     with pytest.raises(mr2ct.InputError, match="sagittal"):
-        derive_limits("brain", "T1", [TrainingImages("a", head_phantom(4)[:, :, 25:26], None)], "Planes")
+        derive_limits("head", "T1", [TrainingImages("a", head_phantom(4)[:, :, 25:26], None)], "Planes")
 
 
 def test_an_unpaired_abdomen_takes_another_liver_but_no_phantom(data, limb):
     first, second = (mr2ct.read_series(data / path).image for path in cases.LIVERS[1:])
     ct = sitk.ReadImage(data / "abdomen/ct/crlm-1004.nii.gz")
-    limits = derive_limits("abdomen", "T1", [TrainingImages("a", first, None), TrainingImages("b", None, ct)], "Two")
+    limits = derive_limits("trunk", "T1", [TrainingImages("a", first, None), TrainingImages("b", None, ct)], "Two")
     assert limits.head is None
     assert limits.measures["bone_share"].patients == limits.measures["texture"].patients == 1
     assert anatomy(second, limb, limits) != "fail"
@@ -51,7 +51,7 @@ def test_an_unpaired_abdomen_takes_another_liver_but_no_phantom(data, limb):
     ],
 )
 def test_fat_suppression_is_read_from_the_stated_sequence(sequence, suppressed):
-    assert derive_limits("pelvis", sequence, [], "None").protocol.fat_suppressed is suppressed
+    assert derive_limits("trunk", sequence, [], "None").protocol.fat_suppressed is suppressed
 
 
 def test_shipped_limits_come_from_the_training_patients(brain, limb):

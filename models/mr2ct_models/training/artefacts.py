@@ -22,6 +22,8 @@ def with_artefacts(mr: Tensor, brain_depth: Tensor, shares: Artefacts, level: fl
     """Spoils each patch with each artefact, by its share. The order is that in which a scan acquires them."""
     if shares.dark_lesions:
         mr = _sometimes(shares.dark_lesions, mr, _with_dark_lesion(mr, brain_depth, level))
+    if shares.markers:
+        mr = _sometimes(shares.markers, mr, _with_marker(mr, -brain_depth, level))
     for share, spoil in (
         (shares.motion, _with_motion),
         (shares.thick_slices, _with_thick_slices),
@@ -65,6 +67,22 @@ def _with_dark_lesion(mr: Tensor, brain_depth: Tensor, level: float) -> Tensor:
     cavity = ((blur(blur(smooth_field(mr, 32))) - uniform(mr, 0.3, 1.2)) * 8).clamp(0, 1)
     lesion = torch.lerp(cavity, collection, is_collection) * brain_depth.clamp(0, 1)
     return torch.lerp(mr, level * uniform(mr, 0.2, 0.7).square().expand_as(mr), lesion)
+
+
+def _with_marker(mr: Tensor, from_skin: Tensor, level: float) -> Tensor:
+    """A bright capsule or ring on the skin, or just clear of it."""
+    radius = uniform(mr, 2.5, 7)
+    fitting = ((from_skin - radius - uniform(mr, -1.5, 2)).abs() < 1) & (from_skin > 0)
+    found, place = (fitting * torch.rand_like(mr)).flatten(1).max(1)
+    rows, columns = mr.shape[-2:]
+    down = torch.arange(rows, device=mr.device)[:, None] - (place // columns % rows).view_as(radius)
+    across = torch.arange(columns, device=mr.device) - (place % columns).view_as(radius)
+    angle = uniform(mr, 0, torch.pi)
+    along = (down * angle.cos() + across * angle.sin()) / uniform(mr, 1, 2)
+    distance = torch.hypot(along, across * angle.cos() - down * angle.sin())
+    hole = (0.35 * radius - distance + 0.5).clamp(0, 1) * chance(mr, 0.2)
+    marker = ((radius - distance + 0.5).clamp(0, 1) - hole) * from_skin.clamp(0, 1) * (found > 0).view_as(radius)
+    return mr + torch.lerp(marker, blur(marker), 0.7) * level * uniform(mr, 1, 3.5)
 
 
 def _with_motion(mr: Tensor) -> Tensor:

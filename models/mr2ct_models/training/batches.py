@@ -65,7 +65,7 @@ class Batches:
         self.simulated = recipe.data.pairing == "simulated"
         self.level = normalised_level(recipe.model)
         stages = recipe.stages.values()
-        self.has_brain_depth = any(stage.artefacts.dark_lesions for stage in stages)
+        self.has_brain_depth = any(stage.artefacts.dark_lesions or stage.artefacts.markers for stage in stages)
 
         def source(load: Callable[[Case, Description], Volume], chosen: list[Case], what: str) -> PatchSource:
             volumes = load_all(load, chosen, recipe.model)

@@ -6,9 +6,9 @@ import numpy as np
 
 from mr2ct.bundle.limits import HeadAtlas, QaLimits
 from mr2ct.qa.judge import Reading, judge
-from mr2ct.qa.profiles.head_pose import Head, centre_under, find_head
+from mr2ct.qa.profiles.head.pose import Head, centre_under, find_head
+from mr2ct.qa.profiles.head.vault import Rays, fluid_brightness
 from mr2ct.qa.profiles.sections import Sections
-from mr2ct.qa.profiles.vault import Rays, fluid_brightness
 from mr2ct.qa.record import Check
 from mr2ct.qa.scan import Scan
 

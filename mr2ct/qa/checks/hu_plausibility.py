@@ -6,8 +6,8 @@ from scipy import ndimage
 from mr2ct.bundle.limits import QaLimits
 from mr2ct.imaging.hounsfield import AIR_BELOW_HU, BONE_FROM_HU
 from mr2ct.qa.judge import Reading, judge
-from mr2ct.qa.profiles.head_pose import Head
-from mr2ct.qa.profiles.vault import REACH_MM
+from mr2ct.qa.profiles.head.pose import Head
+from mr2ct.qa.profiles.head.vault import REACH_MM
 from mr2ct.qa.record import Check
 from mr2ct.qa.scan import Scan
 

@@ -10,7 +10,7 @@ from mr2ct.bundle.limits import MeasureName, QaLimits
 from mr2ct.imaging.grid import Grid, bounding_box
 from mr2ct.qa.checks.anatomy import Vault
 from mr2ct.qa.judge import Reading, judge, measurements, place
-from mr2ct.qa.profiles.vault import brain_level, height_in_vault_mm
+from mr2ct.qa.profiles.head.vault import brain_level, height_in_vault_mm
 from mr2ct.qa.record import VOID_STRUCTURE, Check, SignalVoid
 from mr2ct.qa.scan import Scan, Volume, box_between, offsets_mm
 

@@ -11,8 +11,8 @@ from mr2ct.bundle.limits import MeasureName, QaLimits
 from mr2ct.imaging.grid import Grid
 from mr2ct.imaging.signal import foreground_level
 from mr2ct.qa.judge import Reading, judge
-from mr2ct.qa.profiles.head_pose import Head
-from mr2ct.qa.profiles.vault import height_in_vault_mm
+from mr2ct.qa.profiles.head.pose import Head
+from mr2ct.qa.profiles.head.vault import height_in_vault_mm
 from mr2ct.qa.record import Check, SliceRange
 from mr2ct.qa.scan import Scan, Volume
 

@@ -4,8 +4,8 @@ from scipy import ndimage
 
 from mr2ct.bundle.limits import QaLimits
 from mr2ct.qa.judge import Reading, judge, place
-from mr2ct.qa.profiles.head_pose import Head
-from mr2ct.qa.profiles.vault import height_in_vault_mm
+from mr2ct.qa.profiles.head.pose import Head
+from mr2ct.qa.profiles.head.vault import height_in_vault_mm
 from mr2ct.qa.record import Check
 from mr2ct.qa.scan import Scan, Volume, offsets_mm, position_mm
 

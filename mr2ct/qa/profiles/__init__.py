@@ -1,1 +1,1 @@
-"""What the checks know of each body site."""
+"""What the checks know of each body site. A model names its profile as `qa.profile`."""

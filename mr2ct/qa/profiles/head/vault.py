@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from mr2ct.qa.profiles.head_pose import Head
+from mr2ct.qa.profiles.head.pose import Head
 from mr2ct.qa.scan import Scan, Volume, sphere_points
 
 REACH_MM = 125.0

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from mr2ct.bundle.limits import AtlasPlane
-from mr2ct.qa.profiles.head_pose import RADII_MM, Head, Template, centre_under
+from mr2ct.qa.profiles.head.pose import RADII_MM, Head, Template, centre_under
 from mr2ct.qa.scan import Volume
 
 
