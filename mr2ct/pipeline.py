@@ -23,7 +23,9 @@ from mr2ct.qa.summary import qa_record
 from mr2ct.result.files import QA_FILE, REPORT_FILE, WITHHELD_FOLDER
 from mr2ct.result.reading import read_ct, read_qa
 from mr2ct.result.release import require_accepted
-from mr2ct.result.writing import restamp_report, write_dicom, write_nifti, write_qa, write_uncertainty
+from mr2ct.result.writing import write_planning_ct, write_qa, write_uncertainty
+from mr2ct.result.release import restamp_report
+from dataclasses import replace
 from mr2ct.synthesis.model import Model
 from mr2ct.synthesis.planning_grid import planning_ct
 from mr2ct.synthesis.synthesize import Synthesis, synthesize
@@ -32,6 +34,8 @@ from mr2ct.synthesis.tiling import TilingName
 
 @dataclass(frozen=True)
 class Conversion:
+    """What `convert` read, made and found."""
+
     qa: QaRecord
     series: Series
     synthesis: Synthesis
@@ -40,16 +44,20 @@ class Conversion:
 
     @property
     def withheld(self) -> bool:
+        """Whether a check failed that nobody has accepted."""
         return self.qa.withheld
 
     def write_report(self, folder: Path) -> None:
+        """Draws `report.html` into a folder."""
         from mr2ct.qa.report.page import draw_report
 
         with lenient_values():
             page = draw_report(self.qa, self.series, self.synthesis, self.findings, self.model.manifest)
         replace_text(folder / REPORT_FILE, page)
-        if (folder / QA_FILE).exists() and (stored := read_qa(folder)).withheld != self.withheld:
-            restamp_report(folder, stored)
+        if (folder / QA_FILE).exists():
+            stored = read_qa(folder)
+            if stored.withheld != self.withheld:  # it was released while the report was being drawn
+                restamp_report(folder, stored)
 
 
 def convert(
@@ -61,6 +69,7 @@ def convert(
     accept: Iterable[str] = (),
     tiling: TilingName = "fast",
     reference: str | PathLike[str] | None = None,
+    reference_series: str | None = None,
     settings: Settings | None = None,
     progress: Progress | None = None,
     hold: bool = False,
@@ -69,30 +78,31 @@ def convert(
     """Makes the CT, its structures, `qa.json`, the uncertainty map and `report.html` in a new or empty `output`.
 
     If a check fails that `accept` does not name, the CT is left out and `WithheldError` is raised. With `hold`, the CT
-    waits for `release` instead. `reference` is a real CT to measure against.
+    waits for `release` instead. `reference` is a real CT to measure against, and `reference_series` chooses
+    among its series.
     """
-    output, accepted, settings, stages = Path(output), check_names(accept), settings or Settings(), Stages(progress)
+    output = Path(output)
+    accepted = check_names(accept)
+    settings = settings or Settings()
+    stages = Stages(progress)
     require_free(output)
+
     stages.start("read")
     mr = read_series(path, series, settings=settings)
     require_volume(mr.image)
+
     stages.start("synthesize")
     synthesis = synthesize(mr.image, model, tiling, stages.advance, settings)
-    with lenient_values(), published_folder(output) as folder:
-        stages.start("check")
+
+    stages.start("check")
+    with lenient_values():
         findings = run_checks(mr, synthesis, model, tiling, settings)
-        evaluation = None if reference is None else _evaluate(synthesis, mr, Path(reference), stages)
-        stages.start("write")
-        failed, ct_uid = failures(findings.checks), None
-        if hold or accepted.issuperset(failed):
-            label = Label(model.name, model.sha256, verdict_of(findings.checks), tuple(failed))
-            place = folder if accepted.issuperset(failed) else folder / WITHHELD_FOLDER
-            ct_uid = _write_ct(place, synthesis, mr, findings, label, settings)
-        write_uncertainty(folder, findings.image.scan)
-        origin = provenance(mr, findings.acquisition, model, tiling, ct_uid, stages.timings_s)
+        evaluation = _evaluate(synthesis, mr, Path(reference), reference_series, stages) if reference else None
+        origin = provenance(mr, findings.acquisition, model, tiling, None, {})
         qa = qa_record(mr, synthesis, findings, accepted, origin, evaluation)
-        write_qa(folder, qa)
-    conversion = Conversion(qa, mr, synthesis, findings, model)
+
+    stages.start("write")
+    conversion = _write(output, Conversion(qa, mr, synthesis, findings, model), hold, settings, stages)
     if report:
         conversion.write_report(output)
     stages.advance(1)
@@ -101,22 +111,21 @@ def convert(
     return conversion
 
 
-def _evaluate(synthesis: Synthesis, mr: Series, reference: Path, stages: Stages) -> ImageFigures:
+def _evaluate(synthesis: Synthesis, mr: Series, reference: Path, series: str | None, stages: Stages) -> ImageFigures:
     from mr2ct.evaluation.figures import compare_with_reference  # few jobs need the registration that it loads
 
     stages.start("evaluate")
-    return compare_with_reference(synthesis.patient_ct, mr, read_ct(reference))
+    return compare_with_reference(synthesis.patient_ct, mr, read_ct(reference, series, "--reference-series"))
 
 
-def _write_ct(
-    folder: Path, synthesis: Synthesis, mr: Series, findings: Findings, label: Label, settings: Settings
-) -> str | None:
-    """Returns the series UID, if the CT is DICOM."""
-    ct = planning_ct(synthesis, Grid.of(mr.image), settings)
-    voids = findings.image.voids.on(ct.grid)
-    if not mr.source:
-        write_nifti(folder, ct, voids, label)
-        return None
-    series_uid = generate_uid(None)
-    write_dicom(folder, ct, voids, mr.source, series_uid, label, settings)
-    return series_uid
+def _write(output: Path, made: Conversion, hold: bool, settings: Settings, stages: Stages) -> Conversion:
+    """Writes all but the report. Returns the conversion with the CT's UID and the timings filled in."""
+    qa = made.qa
+    with lenient_values(), published_folder(output) as folder:
+        if hold or not qa.withheld:
+            qa = qa.with_provenance(ct_series_uid=generate_uid(None) if made.series.source else None)
+            write_planning_ct(folder, made.synthesis, made.series, made.findings.image, qa, settings)
+        write_uncertainty(folder, made.findings.image.scan)
+        qa = qa.with_provenance(timings_s=stages.timings_s)
+        write_qa(folder, qa)
+    return replace(made, qa=qa)

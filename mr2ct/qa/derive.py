@@ -18,7 +18,8 @@ from mr2ct.imaging.grid import Grid
 from mr2ct.imaging.hounsfield import AIR_HU
 from mr2ct.imaging.outline import SKIN_HU, fill_holes
 from mr2ct.imaging.signal import foreground_level
-from mr2ct.io.dicom.read.acquisition import Acquisition, contrast_named
+from mr2ct.io.dicom.read.acquisition import Acquisition
+from mr2ct.io.dicom.read.contrast import contrast_named
 from mr2ct.qa.checks.anatomy import limb_or_trunk_readings
 from mr2ct.qa.checks.hu_plausibility import hu_readings
 from mr2ct.qa.checks.signal_void import void_readings
@@ -28,7 +29,7 @@ from mr2ct.qa.profiles.head.pose import CORONAL_MM, SAGITTAL_MM, Head, Template,
 from mr2ct.qa.profiles.head.profile import BRIGHT_FLUID_MARGINS, HEAD
 from mr2ct.qa.profiles.head.vault import Rays, fluid_brightness
 from mr2ct.qa.profiles.margins import Margins
-from mr2ct.qa.scan import Scan, Volume
+from mr2ct.qa.scan import Scan, Voxels
 from mr2ct.synthesis.preprocess import to_model_grid
 
 ADULT_YEARS = 18
@@ -64,8 +65,8 @@ class _Samples:
             if tags := one.acquisition:
                 if tags.field_strength_t:
                     self.add(one.patient, "field_strength_t", tags.field_strength_t)
-                if tags.age_years is not None:
-                    self.add(one.patient, "age_years", tags.age_years)
+                for age_years in tags.ages_years:
+                    self.add(one.patient, "age_years", age_years)
                 if tags.contrast:
                     self.contrasts.add(tags.contrast)
                 if tags.position:
@@ -119,7 +120,7 @@ def _measure_limbs_or_trunks(images: Iterable[TrainingImages], samples: _Samples
 
 def _measure_heads(images: Iterable[TrainingImages], samples: _Samples, source: str) -> HeadAtlas:
     """Of single planes, the sagittal and the coronal count: the level of an axial one is not known."""
-    heads: list[tuple[str, Volume]] = []
+    heads: list[tuple[str, Voxels]] = []
     for one in images:
         scan = training_scan(one, HEAD.grid_mm)
         if scan.grid.size[2] == 1:

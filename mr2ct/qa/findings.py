@@ -1,5 +1,9 @@
 """Runs every check on one conversion."""
 
+from mr2ct.qa.record import SignalVoid, Doubt, NotValidated
+from mr2ct.qa.regions import Region
+from mr2ct.qa.profiles.catalogue import with_profile
+from mr2ct.qa.profiles.head.skull_base import below_skull_base
 from dataclasses import dataclass
 from typing import get_args
 
@@ -27,17 +31,22 @@ from mr2ct.synthesis.synthesize import Synthesis
 
 @dataclass(frozen=True, eq=False)
 class ImageFindings:
-    """`centre_mm` is the middle of the head, or else the middle of the body's fullest sections."""
+    """What the checks of the pixels found. `centre_mm` is the middle of the head, or of the body's fullest sections."""
 
     checks: list[Check]
     scan: Scan
     centre_mm: np.ndarray
     usable_slices: SliceRange | None
-    voids: Voids
+    signal_voids: list[SignalVoid]
+    doubts: list[Doubt]
+    not_validated: NotValidated | None
+    regions: list[Region]
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
+    """Every check of one conversion, and what they looked at."""
+
     checks: list[Check]
     acquisition: Acquisition
     image: ImageFindings
@@ -46,10 +55,11 @@ class Findings:
 def run_checks(series: Series, synthesis: Synthesis, model: Model, tiling: str, settings: Settings) -> Findings:
     """Runs every check, and lists them in the order of `CheckName`."""
     acquisition = read_acquisition(series.header)
+    manifest = model.manifest.model_copy(update={"qa": with_profile(model.manifest.qa)})
     scan = Scan.of(synthesis.mr, synthesis.ct, synthesis.body, synthesis.uncertainty)
-    image = check_image(series.image, scan, model.manifest.qa)
+    image = check_image(series.image, scan, manifest.qa)
     checks = [
-        *run_tag_checks(series, acquisition, model.manifest),
+        *run_tag_checks(series, acquisition, manifest),
         *run_site_checks(series, acquisition, model, tiling, settings),
         *(with_intake_faults(check, series) for check in image.checks),
     ]
@@ -58,14 +68,18 @@ def run_checks(series: Series, synthesis: Synthesis, model: Model, tiling: str, 
 
 
 def check_image(mr: sitk.Image, scan: Scan, limits: QaLimits) -> ImageFindings:
-    """`mr` is as acquired."""
+    """Runs the checks that look at pixels. `mr` is as acquired."""
+    limits = with_profile(limits)
     anatomy, vault = check_head(scan, limits.head, limits) if limits.head else (check_limb_or_trunk(scan, limits), None)
     head = vault.head if vault else None
     truncation, usable = check_truncation(mr, scan, head, limits)
     void, voids = check_voids(scan, vault, limits)
     checks = [anatomy, truncation, void, check_uncertainty(scan, head, limits), check_hu(scan, head, limits)]
-    centre_mm = head.centre_mm if head and anatomy.level != "fail" else _middle_mm(scan)
-    return ImageFindings(checks, scan, centre_mm, usable, voids)
+    is_head = head is not None and anatomy.level != "fail"
+    centre_mm = head.centre_mm if head and is_head else _middle_mm(scan)
+    not_validated, face_and_neck = below_skull_base(scan, head) if head and is_head else (None, None)
+    regions = [region for region in (voids.region, face_and_neck) if region]
+    return ImageFindings(checks, scan, centre_mm, usable, voids.listed, [], not_validated, regions)
 
 
 def _middle_mm(scan: Scan) -> np.ndarray:

@@ -9,9 +9,8 @@ from mr2ct.bundle.limits import Level, MeasureName
 from mr2ct.core.errors import UsageError
 from mr2ct.evaluation.record import ImageFigures
 from mr2ct.qa.provenance import Provenance
-from mr2ct.synthesis.body import DetachedObject
+from mr2ct.imaging.outline import DetachedObject
 
-VOID_STRUCTURE = "SIGNAL_VOID"
 
 CheckName = Literal[
     "distortion",
@@ -30,10 +29,14 @@ CheckName = Literal[
 
 
 class Record(BaseModel):
+    """The base of all that `qa.json` holds."""
+
     model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
 
 
 class Measurement(Record):
+    """One measured value against its limit."""
+
     name: MeasureName
     level: Level
     value: float
@@ -41,7 +44,7 @@ class Measurement(Record):
 
 
 class Check(Record):
-    """`value` and `limit` are those of the measurement that decided the level."""
+    """One check's outcome. `value` and `limit` are those of the measurement that decided the level."""
 
     name: CheckName
     level: Level
@@ -52,21 +55,41 @@ class Check(Record):
 
 
 class SliceRange(Record):
-    """Positions along the patient's axis (DICOM z)."""
+    """A range of positions along the patient's axis (DICOM z)."""
 
     from_mm: float
     to_mm: float
 
 
 class SignalVoid(Record):
-    """`radius_mm` is that of the largest sphere that fits in it."""
+    """A place without MR signal. `radius_mm` is that of the largest sphere that fits in it."""
 
     centre_lps_mm: tuple[float, ...]
     radius_mm: float
     volume_ml: float
 
 
+class Doubt(Record):
+    """A place where a measure is outside its limit. It is part of the structure `DOUBT`."""
+
+    check: CheckName
+    measure: MeasureName
+    centre_lps_mm: tuple[float, ...]
+    volume_ml: float
+
+
+class NotValidated(Record):
+    """The part of the body that the model is not meant for, and the highest slice that holds any of it."""
+
+    what: str
+    volume_ml: float
+    body_percent: float
+    up_to_z_mm: float
+
+
 class PathLength(Record):
+    """The depth of a point along one beam: geometric, then water-equivalent on two CTs."""
+
     gantry_deg: float
     depth_mm: float
     synthetic_mm: float
@@ -81,7 +104,10 @@ class PathLengths(Record):
 
 
 class QaRecord(Record):
-    """`accepted` names the failed checks that a person accepted; `withheld` holds until that is all of them."""
+    """The whole of `qa.json`.
+
+    `accepted` names the failed checks that a person accepted. `withheld` holds until that is all of them.
+    """
 
     schema_version: Literal[1] = 1
     verdict: Level
@@ -92,24 +118,34 @@ class QaRecord(Record):
     detached_objects: list[DetachedObject]
     usable_slices: SliceRange | None = None
     signal_voids: list[SignalVoid] = []
+    doubts: list[Doubt] = []
+    not_validated: NotValidated | None = None
     path_lengths: PathLengths | None = None
     provenance: Provenance
     evaluation: ImageFigures | None = None
 
+    def with_provenance(self, **values: object) -> "QaRecord":
+        """A copy in which these fields of the provenance are changed."""
+        return self.model_copy(update={"provenance": self.provenance.model_copy(update=values)})
+
 
 def severity(judged: Check | Measurement) -> int:
+    """0 for `pass`, 1 for `review` and 2 for `fail`."""
     return get_args(Level).index(judged.level)
 
 
 def verdict_of(checks: Iterable[Check]) -> Level:
+    """The worst level among the checks."""
     return max(checks, key=severity).level
 
 
 def failures(checks: Iterable[Check]) -> list[CheckName]:
+    """The names of the checks that failed."""
     return [check.name for check in checks if check.level == "fail"]
 
 
 def check_names(names: Iterable[str]) -> set[str]:
+    """The names that a user gave, once each is known to be a check."""
     given = {names} if isinstance(names, str) else set(names)
     if unknown := given - set(get_args(CheckName)):
         raise UsageError(f"There is no check {min(unknown)!r}. The checks are: {', '.join(get_args(CheckName))}.")

@@ -16,7 +16,7 @@ _HIGHEST_NOISE_FLOOR = 0.35
 
 
 @dataclass(frozen=True, eq=False)
-class Volume:
+class Voxels:
     """Voxels on a grid along the LPS axes."""
 
     voxels: np.ndarray
@@ -37,9 +37,9 @@ class Volume:
         """A sample of the voxels with signal."""
         return self.grid.points(2 * np.argwhere(self.voxels[::2, ::2, ::2] > 0.3)[:, ::-1])
 
-    def shrunk(self, cell_mm: float) -> "Volume":
+    def shrunk(self, cell_mm: float) -> "Voxels":
         cell = _cell(self.grid, cell_mm)
-        return Volume(cell_means(self.voxels, cell[::-1].tolist()), _coarse_grid(self.grid, cell, (cell - 1) / 2))
+        return Voxels(cell_means(self.voxels, cell[::-1].tolist()), _coarse_grid(self.grid, cell, (cell - 1) / 2))
 
     def _indices(self, points_mm: np.ndarray) -> np.ndarray:
         scale = np.where(np.array(self.grid.size) > 1, 1 / np.array(self.grid.spacing), 0)
@@ -79,8 +79,8 @@ class Scan:
         )
 
     @property
-    def mr(self) -> Volume:
-        return Volume(self.signal, self.grid)
+    def mr(self) -> Voxels:
+        return Voxels(self.signal, self.grid)
 
     @cached_property
     def voxel_ml(self) -> float:

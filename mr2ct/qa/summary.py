@@ -18,7 +18,9 @@ def qa_record(
     origin: Provenance,
     evaluation: ImageFigures | None,
 ) -> QaRecord:
-    failed, image = failures(findings.checks), findings.image
+    """The record of a conversion. `accepted` names the checks whose failure the user takes."""
+    failed = failures(findings.checks)
+    image = findings.image
     return QaRecord(
         verdict=verdict_of(findings.checks),
         withheld=not accepted.issuperset(failed),
@@ -27,7 +29,9 @@ def qa_record(
         notes=_notes(mr, synthesis),
         detached_objects=list(synthesis.detached),
         usable_slices=image.usable_slices,
-        signal_voids=image.voids.listed,
+        signal_voids=image.signal_voids,
+        doubts=image.doubts,
+        not_validated=image.not_validated,
         path_lengths=path_lengths(image.scan, image.centre_mm),
         provenance=origin,
         evaluation=evaluation,
@@ -38,7 +42,7 @@ def _notes(mr: Series, synthesis: Synthesis) -> list[str]:
     notes = []
     if mr.source and not mr.frame_of_reference_uid:
         notes.append("The MR has no frame of reference, so a new one was made: register the CT to the MR by identity.")
-    if mr.source and not mr.source.patient_id:
+    if mr.source and not mr.source.patient.id:
         notes.append("The MR has no patient ID, so the CT has none: check whose it is when you import it.")
     if mr.source and mr.source.dropped:
         notes.append(f"These values are malformed in the MR, and empty in the CT: {', '.join(mr.source.dropped)}.")

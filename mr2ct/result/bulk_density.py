@@ -30,7 +30,7 @@ class _BulkLabel(Label):
 
 
 def write_bulk_density(ct_path: Path, output: Path, settings: Settings | None = None) -> None:
-    """From a synthetic CT as `convert` wrote it: a series of its own on the same grid, or NIfTI for NIfTI."""
+    """Writes the bulk-density copy of a CT that `convert` wrote: a series of its own, or NIfTI for NIfTI."""
     require_free(output)
     settings = settings or Settings()
     ct = read_series(ct_path, modality="CT", settings=settings)
@@ -39,7 +39,8 @@ def write_bulk_density(ct_path: Path, output: Path, settings: Settings | None = 
         raise InputError("The image holds no air, so it is no synthetic CT in HU. Give the CT that `convert` wrote.")
     with lenient_values(), published_folder(output) as folder:
         if ct.source:
-            bulk, label = PlanningCt(hu, hu > BULK_HU["air"], grid), _BulkLabel(_WARNING, "none", "", ())
+            bulk = PlanningCt(hu, hu > BULK_HU["air"], grid)
+            label = _BulkLabel(_WARNING, "none", "", "", "", ())
             write_ct(folder / "bulk-density", bulk, ct.source, generate_uid(None), label, settings)
         else:
             save_nifti(folder / BULK_NIFTI, hu, grid, _WARNING)

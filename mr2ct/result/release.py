@@ -1,5 +1,8 @@
 """Releases a CT that was withheld, once a person has accepted each failed check."""
 
+from mr2ct.result.files import REPORT_FILE
+from mr2ct.core.atomic_files import replace_text
+from mr2ct.qa.report.banner import restamped
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
@@ -12,12 +15,13 @@ from mr2ct.result.files import (
     WITHHELD_FOLDER,
 )
 from mr2ct.result.reading import read_qa
-from mr2ct.result.writing import restamp_report, write_qa
+from mr2ct.result.writing import write_qa
 
 
 def release(output: str | PathLike[str], accept: Iterable[str]) -> QaRecord:
     """Puts a CT that `convert(hold=True)` kept back in its place. It is safe to repeat, also after a crash."""
-    folder, names = Path(output), check_names(accept)
+    folder = Path(output)
+    names = check_names(accept)
     qa = read_qa(folder)
     if not qa.withheld:
         return qa
@@ -37,6 +41,14 @@ def release(output: str | PathLike[str], accept: Iterable[str]) -> QaRecord:
 
 
 def require_accepted(qa: QaRecord, accepted: set[str]) -> None:
+    """Raises `WithheldError` if a check failed that is not among the accepted."""
     if failed := [check for check in qa.checks if check.level == "fail" and check.name not in accepted]:
         reasons = " ".join(f"[{check.name}] {check.message}" for check in failed)
         raise WithheldError(f"The CT is withheld. {reasons} To take it all the same, accept each failed check by name.")
+
+
+def restamp_report(folder: Path, qa: QaRecord) -> None:
+    """Brings the verdict box of the result's report, if it has one yet, in line with `qa`."""
+    report = folder / REPORT_FILE
+    if report.exists():
+        replace_text(report, restamped(report.read_text("utf-8"), qa))

@@ -1,5 +1,6 @@
 """Places where the MR has no signal, as around metal. A model paints them over with what is usually there."""
 
+from mr2ct.qa.regions import SIGNAL_VOID, MaskRegion, Region
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,8 +12,8 @@ from mr2ct.imaging.grid import Grid, bounding_box
 from mr2ct.qa.checks.anatomy import Vault
 from mr2ct.qa.judge import Reading, judge, measurements, place
 from mr2ct.qa.profiles.head.vault import brain_level, height_in_vault_mm
-from mr2ct.qa.record import VOID_STRUCTURE, Check, SignalVoid
-from mr2ct.qa.scan import Scan, Volume, box_between, offsets_mm
+from mr2ct.qa.record import Check, SignalVoid
+from mr2ct.qa.scan import Scan, Voxels, box_between, offsets_mm
 
 _CELL_MM = 4.0
 _DARK_BELOW = 0.12
@@ -23,18 +24,10 @@ _MOST_VOIDS = 8
 
 @dataclass(frozen=True, eq=False)
 class Voids:
-    listed: list[SignalVoid]
-    mask: Volume | None
+    """The flagged voids, and the region that holds them all."""
 
-    def on(self, grid: Grid) -> np.ndarray | None:
-        """The voids as a mask on another grid, if there are any."""
-        if not self.mask:
-            return None
-        marked, whole = self.mask.grid.cropped(bounding_box(self.mask.voxels) or ()), np.zeros(grid.size[::-1], bool)
-        box = box_between(grid, marked.corners()[0] - _CELL_MM, marked.corners()[-1] + _CELL_MM)
-        part = grid.cropped(box).resample(self.mask.grid.image(self.mask.voxels))
-        whole[box] = sitk.GetArrayViewFromImage(part) > 0.4
-        return whole if whole.any() else None
+    listed: list[SignalVoid]
+    region: Region | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +59,7 @@ def check_voids(scan: Scan, vault: Vault | None, limits: QaLimits) -> tuple[Chec
             listed.append(SignalVoid(centre_lps_mm=centre, radius_mm=round(sphere.radius_mm, 1), volume_ml=volume_ml))
     largest = {one.name: one for one in sorted(check.measurements, key=lambda one: one.value)}
     check = check.model_copy(update={"measurements": list(largest.values())})
-    return check, Voids(listed, Volume(union.astype(np.float32), grid) if listed else None)
+    return check, Voids(listed, MaskRegion(SIGNAL_VOID, Voxels(union, grid)) if listed else None)
 
 
 def void_readings(scan: Scan) -> list[Reading]:
@@ -79,7 +72,7 @@ def _readings(grid: Grid, spheres: list[_Sphere]) -> list[Reading]:
             sphere.name,
             sphere.radius_mm,
             f"The MR has no signal within {sphere.radius_mm:.0f} mm of {place(_centre(sphere, grid))}, as around metal "
-            f"or in a cavity. The CT there is a guess, and may lack tissue: override it in {VOID_STRUCTURE}.",
+            f"or in a cavity. The CT there is a guess, and may lack tissue: override it in {SIGNAL_VOID}.",
         )
         for sphere in spheres
     ] or [Reading("void_radius_mm", 0.0, "")]
@@ -90,7 +83,7 @@ def _spheres(scan: Scan, vault: Vault | None) -> tuple[Grid, list[_Sphere]]:
     steps = scan.window(_CELL_MM)
     box = bounding_box(scan.body) or tuple(slice(0, count) for count in scan.body.shape)
     sample = tuple(slice(side.start, side.stop, step) for side, step in zip(box, steps, strict=True))
-    coarse = Volume(scan.signal[box], scan.grid.cropped(box)).shrunk(_CELL_MM)
+    coarse = Voxels(scan.signal[box], scan.grid.cropped(box)).shrunk(_CELL_MM)
     grid, signal, body = coarse.grid, coarse.voxels, scan.body[sample]
     dark = signal < _DARK_BELOW * (brain_level(scan, vault.head) if vault else _dull_level(signal[body]))
     spheres = _largest("painted_void_radius_mm", dark & body & (scan.hu[sample] > _TISSUE_FROM_HU), True, grid)

@@ -14,7 +14,7 @@ from mr2ct.qa.judge import Reading, judge
 from mr2ct.qa.profiles.head.pose import Head
 from mr2ct.qa.profiles.head.vault import height_in_vault_mm
 from mr2ct.qa.record import Check, SliceRange
-from mr2ct.qa.scan import Scan, Volume
+from mr2ct.qa.scan import Scan, Voxels
 
 _SAMPLE_MM = 2.0
 _BAND_MM = 10.0
@@ -96,7 +96,7 @@ def _sorted_cuts(cuts: list[Cut], scan: Scan, head: Head | None) -> tuple[list[C
     )
 
 
-def _smaller_parts(scan: Scan) -> Volume:
+def _smaller_parts(scan: Scan) -> Voxels:
     """What is far smaller than the rest of its slice, once parts that only touch are taken apart."""
     section_mm2 = scan.body.sum(axis=(1, 2)).max() * scan.grid.spacing[0] * scan.grid.spacing[1]
     neck = [1, *(width | 1 for width in scan.window(0.2 * np.sqrt(section_mm2))[1:])]
@@ -108,13 +108,13 @@ def _smaller_parts(scan: Scan) -> Volume:
     small = (areas > 0) & (areas < 0.2 * areas.max(axis=(1, 2), keepdims=True))
     large = ndimage.maximum_filter((areas > 0) & ~small, [1, neck[1] + 4, neck[2] + 4])
     # A slice too thin to have a large part has no small one either.
-    return Volume((~large & large.any(axis=(1, 2), keepdims=True)).view(np.uint8), scan.grid)
+    return Voxels((~large & large.any(axis=(1, 2), keepdims=True)).view(np.uint8), scan.grid)
 
 
 def _cuts(mr: sitk.Image, scan: Scan) -> Iterator[Cut]:
     grid, voxels = Grid.of(mr), sitk.GetArrayViewFromImage(mr)
     level = foreground_level(voxels, 50) if scan.signal.min() < scan.signal.max() else 0.0
-    body = Volume(scan.body.view(np.uint8), scan.grid)
+    body = Voxels(scan.body.view(np.uint8), scan.grid)
     steps = np.maximum(np.round(_SAMPLE_MM / np.array(grid.spacing)), 1).astype(int)
     pitch_mm = steps * grid.spacing
     for axis in range(3):

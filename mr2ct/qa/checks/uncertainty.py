@@ -7,7 +7,7 @@ from mr2ct.qa.judge import Reading, judge, place
 from mr2ct.qa.profiles.head.pose import Head
 from mr2ct.qa.profiles.head.vault import height_in_vault_mm
 from mr2ct.qa.record import Check
-from mr2ct.qa.scan import Scan, Volume, offsets_mm, position_mm
+from mr2ct.qa.scan import Scan, Voxels, offsets_mm, position_mm
 
 _CLUSTER_MM = 20.0
 
@@ -21,7 +21,7 @@ def check_uncertainty(scan: Scan, head: Head | None, limits: QaLimits) -> Check:
 
 def worst_cluster(scan: Scan, head: Head | None) -> tuple[float, tuple[float, ...]]:
     """The highest mean spread in a 20 mm cube. In a head, the vault: views always disagree in the sinuses and jaw."""
-    coarse = Volume(scan.spread_hu, scan.grid).shrunk(_CLUSTER_MM / 5)
+    coarse = Voxels(scan.spread_hu, scan.grid).shrunk(_CLUSTER_MM / 5)
     window = [max(1, round(_CLUSTER_MM / step)) for step in coarse.grid.spacing[::-1]]
     local = ndimage.uniform_filter(coarse.voxels, window)
     if head:

@@ -12,4 +12,4 @@ PROFILES: dict[ProfileName, Profile] = {profile.name: profile for profile in (HE
 def with_profile(limits: QaLimits) -> QaLimits:
     """A model's limits, completed by its profile's. A bundle that names no profile is a head if it has an atlas."""
     name = limits.profile or ("head" if limits.head else "trunk")
-    return limits.model_copy(update={"profile": name, "measures": PROFILES[name].anatomy | limits.measures})
+    return limits.model_copy(update={"profile": name, "measures": PROFILES[name].defaults | limits.measures})

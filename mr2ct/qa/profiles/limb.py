@@ -1,7 +1,7 @@
 """The profile of an arm or a leg."""
 
 from mr2ct.qa.profiles.margins import Margins
-from mr2ct.qa.profiles.profile import AIR_SHARE, EVERY_SITE, Profile, reasoned
+from mr2ct.qa.profiles.profile import ANY_MODEL, AIR_SHARE, EVERY_SITE, Profile, reasoned
 
 LIMB = Profile(
     name="limb",
@@ -30,5 +30,5 @@ LIMB = Profile(
         "cut_beside_mm": reasoned("Beams can be led past an arm", review_above=30),
         "cut_width_mm": reasoned("A flat cut 30 mm wide is about 1.5 mm deep in a thigh", fail_above=30),
     },
-    anatomy={},
+    defaults=ANY_MODEL,
 )

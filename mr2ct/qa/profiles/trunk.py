@@ -4,4 +4,4 @@ from dataclasses import replace
 
 from mr2ct.qa.profiles.limb import LIMB
 
-TRUNK = replace(LIMB, name="trunk", anatomy={})
+TRUNK = replace(LIMB, name="trunk")

@@ -1,5 +1,6 @@
 """`report.html`: one self-contained page that prints as a chart record."""
 
+from mr2ct.qa.regions import COLOURS, Region
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ import SimpleITK as sitk
 from mr2ct.bundle.manifest import VIEWS, Manifest
 from mr2ct.imaging.grid import Grid, bounding_box
 from mr2ct.imaging.hounsfield import AIR_HU
-from mr2ct.io.dicom.read.acquisition import read_patient
+from mr2ct.io.dicom.read.patient import read_patient
 from mr2ct.io.series import Series
 from mr2ct.qa.checks.signal_void import Voids
 from mr2ct.qa.findings import Findings
@@ -21,22 +22,26 @@ from mr2ct.synthesis.synthesize import Synthesis
 CT_WINDOW_HU = (-500, 1300)
 SPREAD_WINDOW_HU = (0, 400)
 _HISTOGRAM_EDGES_HU = np.arange(-1000, 2001, 25)
-_BONE, _OUTLINE, _VOID = (255, 170, 40), (0, 220, 110), (255, 60, 200)
+_BONE_COLOUR = (255, 170, 40)
+_OUTLINE_COLOUR = (0, 220, 110)
 # The patient's directions at a picture's top, left and right.
 _LETTERS = {"axial": "ARL", "coronal": "SRL", "sagittal": "SAP"}
 
 
 @dataclass(frozen=True)
 class Picture:
+    """A picture with its caption, and the letters of the patient's directions."""
+
     caption: str
     uri: str
     letters: str
 
 
 def draw_report(qa: QaRecord, mr: Series, synthesis: Synthesis, findings: Findings, model: Manifest) -> str:
+    """The report's HTML. Its pictures pass through the first flagged place, or else the body's middle."""
     image = findings.image
-    # A void is what the reader must look at.
-    point_mm = np.array(qa.signal_voids[0].centre_lps_mm) if qa.signal_voids else image.centre_mm
+    flagged = [*(void.centre_lps_mm for void in qa.signal_voids), *(doubt.centre_lps_mm for doubt in qa.doubts)]
+    point_mm = np.array(flagged[0]) if flagged else image.centre_mm
     patient = read_patient(mr.header) if mr.header else None
     footer = f"{patient.name[:64]}  {patient.id[:64]}" if patient else ""
     return render(
@@ -46,7 +51,7 @@ def draw_report(qa: QaRecord, mr: Series, synthesis: Synthesis, findings: Findin
         patient=patient,
         footer="".join(f"\\{ord(character):06x}" for character in footer),  # as CSS escapes, so it stays text
         point_mm=point_mm,
-        planes=[one for axis in range(3) for one in _plane(synthesis, image.voids, point_mm, axis)],
+        planes=[one for axis in range(3) for one in _plane(synthesis, image.regions, point_mm, axis)],
         radiographs=_radiographs(image.scan),
         histogram=_histogram(image.scan),
         ct_window=CT_WINDOW_HU,
@@ -55,7 +60,7 @@ def draw_report(qa: QaRecord, mr: Series, synthesis: Synthesis, findings: Findin
     )
 
 
-def _plane(synthesis: Synthesis, voids: Voids, point_mm: np.ndarray, axis: int) -> list[Picture]:
+def _plane(synthesis: Synthesis, regions: list[Region], point_mm: np.ndarray, axis: int) -> list[Picture]:
     grid, view = Grid.of(synthesis.ct), VIEWS[axis]
     index = int(np.clip(np.round((point_mm - grid.origin) / grid.spacing), 0, np.array(grid.size) - 1)[2 - axis])
     box = tuple(slice(index, index + 1) if one == axis else slice(0, grid.size[2 - one]) for one in range(3))
@@ -66,9 +71,10 @@ def _plane(synthesis: Synthesis, voids: Voids, point_mm: np.ndarray, axis: int) 
     body = body > 0
     hu = np.where(body, hu, AIR_HU)
     grey = windowed(mr, 0, float(np.percentile(mr[body] if body.any() else mr, 99)))
-    overlay = tinted(tinted(grey, 0.75 * np.clip((hu - 150) / 500, 0, 1), _BONE), edge(body), _OUTLINE)
-    if (void := voids.on(grid.cropped(box))) is not None:
-        overlay = tinted(overlay, 0.45 * _upright(void.squeeze(axis), axis), _VOID)
+    overlay = tinted(tinted(grey, 0.75 * np.clip((hu - 150) / 500, 0, 1), _BONE_COLOUR), edge(body), _OUTLINE_COLOUR)
+    for region in regions:
+        mask = region.on(grid.cropped(box), sitk.GetArrayViewFromImage(synthesis.body)[box] > 0)
+        overlay = tinted(overlay, 0.35 * _upright(mask.squeeze(axis), axis), COLOURS[region.name])
     pictures = {
         "MR": grey,
         "synthetic CT": windowed(hu, *CT_WINDOW_HU),

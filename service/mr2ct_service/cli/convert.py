@@ -11,6 +11,7 @@ INPUT_HELP = "a DICOM folder, ZIP or file, or a NIfTI file"
 
 
 def add_commands(commands: Any) -> None:
+    """Adds `convert`, `inspect` and `models`."""
     parser = commands.add_parser(
         "convert",
         help="make a synthetic CT from an MR series",
@@ -26,6 +27,7 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], help="default: MR2CT_DEVICE, or auto")
     parser.add_argument("--tiling", choices=["fast", "full", "paper"], default="fast", help="default: fast")
     parser.add_argument("--reference", metavar="CT", type=Path, help="a real CT to measure against, in qa.json")
+    parser.add_argument("--reference-series", metavar="ID", help="which CT series, if the reference holds several")
     parser.set_defaults(run=_convert)
 
     parser = commands.add_parser("inspect", help="list the series in an export")
@@ -53,6 +55,7 @@ def _convert(arguments: argparse.Namespace) -> None:
                 accept=arguments.accept,
                 tiling=arguments.tiling,
                 reference=arguments.reference,
+                reference_series=arguments.reference_series,
                 progress=show,
             ).qa
         except mr2ct.WithheldError as error:
@@ -62,6 +65,8 @@ def _convert(arguments: argparse.Namespace) -> None:
     for check in qa.checks:
         if check.level != "pass":
             print(f"  {check.level}{' (accepted)' * (check.name in qa.accepted)}: {check.name}: {check.message}")
+    if qa.not_validated:
+        print(f"  not validated: {qa.not_validated.what}, in slices up to z {qa.not_validated.up_to_z_mm:g} mm")
     for note in [*qa.notes, *(qa.evaluation.notes if qa.evaluation else [])]:
         print(f"  note: {note}")
     print(f"The CT, qa.json and report.html are in {arguments.output}")

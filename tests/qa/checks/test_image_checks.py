@@ -148,7 +148,7 @@ def test_a_void_in_a_limb_is_judged_by_its_size(limb, radius_mm, level):
     hole = (z - 40) ** 2 + (y - 80) ** 2 + (x - 80) ** 2 < radius_mm**2
     findings = findings_of(cylinder() * ~hole, limb.qa, body=cylinder() > 0)
     assert named(findings, "signal-void").level == level
-    assert [void.radius_mm for void in findings.voids.listed] == [pytest.approx(radius_mm, abs=4)] * (level != "pass")
+    assert [void.radius_mm for void in findings.signal_voids] == [pytest.approx(radius_mm, abs=4)] * (level != "pass")
 
 
 @pytest.mark.parametrize(

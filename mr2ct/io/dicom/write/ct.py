@@ -19,7 +19,7 @@ _SERIES_NUMBER_OFFSET = 5000
 
 @dataclass(frozen=True, eq=False)
 class PlanningCt:
-    """`hu` (int16) and `body` are indexed (z, y, x). Outside the body is air."""
+    """A CT on the planning grid. `hu` (int16) and `body` are indexed (z, y, x). Outside the body is air."""
 
     hu: np.ndarray
     body: np.ndarray
@@ -32,21 +32,26 @@ class Label:
 
     model_name: str
     model_sha256: str
+    precision: str
+    tiling: str
     verdict: str
     accepted: tuple[str, ...]
 
     @property
     def derivation(self) -> str:
-        return f"Synthetic CT made from MR by mr2ct with model {self.model_name}, SHA-256 {self.model_sha256}"
+        """How the CT was made. Commissioning reads this back from slices that a planning system exported."""
+        model = f"{self.model_name}, SHA-256 {self.model_sha256}, {self.precision}, {self.tiling} tiling"
+        return f"Synthetic CT made from MR by mr2ct with model {model}"
 
     @property
     def comment(self) -> str:
+        """The verdict, for a person who looks at the header."""
         accepted = f" Accepted failures: {', '.join(self.accepted)}." if self.accepted else ""
         return f"SYNTHETIC CT. QA verdict: {self.verdict}.{accepted} Not made by a certified medical device."
 
 
-def write_ct(folder: Path, ct: PlanningCt, source: Source, series_uid: str, label: Label, site: Settings) -> list[str]:
-    """Returns the slices' instance UIDs, from the lowest up."""
+def write_ct(folder: Path, ct: PlanningCt, source: Source, series_uid: str, label: Label, site: Settings, not_validated: np.ndarray | None = None) -> list[str]:
+    """Writes the series, and returns its instance UIDs from the lowest slice up. `not_validated` is a mask."""
     shared = derived_dataset(source.inherited, CTImageStorage, "CT", series_uid)
     shared.update(
         item(
@@ -56,7 +61,6 @@ def write_ct(folder: Path, ct: PlanningCt, source: Source, series_uid: str, labe
             ContentDate=shared.SeriesDate,
             ContentTime=shared.SeriesTime,
             PatientPosition=source.header.get("PatientPosition"),
-            ImageComments=label.comment,
             DerivationDescription=label.derivation,
             SourceImageSequence=[reference(*instance) for instance in source.instances],
             ContributingEquipmentSequence=[_equipment(label)],
@@ -78,10 +82,21 @@ def write_ct(folder: Path, ct: PlanningCt, source: Source, series_uid: str, labe
         del shared.SourceImageSequence
     if source.header.get("LossyImageCompression") == "01":
         shared.LossyImageCompression = "01"
-    return write_slices(folder, shared, ct.hu, ct.grid)
+    return write_slices(folder, shared, ct.hu, ct.grid, _comments(label, ct.body, not_validated))
+
+
+def _comments(label: Label, body: np.ndarray, not_validated: np.ndarray | None) -> list[str]:
+    """Each slice's ImageComments."""
+    comments = [label.comment] * len(body)
+    if not_validated is not None:
+        for index in np.flatnonzero(not_validated.any(axis=(1, 2))):
+            extent = "this slice" if np.array_equal(not_validated[index], body[index]) else "part of this slice"
+            comments[index] += f" NOT VALIDATED: the model is not meant for {extent}. See the structure NOT_VALIDATED."
+    return comments
 
 
 def series_number(source: Source) -> int:
+    """The CT's series number, which follows from the MR's."""
     number = source.header.get("SeriesNumber")
     return _SERIES_NUMBER_OFFSET + (int(number) if isinstance(number, int) and 0 <= number < 10**6 else 0)
 

@@ -16,6 +16,7 @@ _T1_HEAD = {
     "SpecificCharacterSet": "ISO_IR 192",
     "PatientName": "Phantom^Generated",
     "PatientID": "PHANTOM",
+    "PatientAge": "040Y",
     "PatientPosition": "HFS",
     "BodyPartExamined": "BRAIN",
     "SeriesNumber": 1,

@@ -1,5 +1,6 @@
 """Writes a volume as one classic image file per slice."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,8 @@ from mr2ct.io.dicom.write.derived import decimal_string, decimal_strings, item
 from mr2ct.io.dicom.write.encoding import encode_elements, pack, write_file
 
 
-def write_slices(folder: Path, shared: Dataset, voxels: np.ndarray, grid: Grid) -> list[str]:
-    """`voxels` are int16, indexed (slice, row, column). Returns the slices' instance UIDs."""
+def write_slices(folder: Path, shared: Dataset, voxels: np.ndarray, grid: Grid, comments: Sequence[str] = ()) -> list[str]:
+    """Writes int16 `voxels` (slice, row, column), each slice with its comment, and returns the instance UIDs."""
     layout = item(
         ImageOrientationPatient=decimal_strings(grid.axes.T[:2].ravel()),
         PixelSpacing=decimal_strings(grid.spacing[1::-1]),
@@ -39,6 +40,8 @@ def write_slices(folder: Path, shared: Dataset, voxels: np.ndarray, grid: Grid) 
             SliceLocation=decimal_string(position @ grid.axes[:, 2]),
             PixelData=pixels.astype("<i2", copy=False).tobytes(),
         )
+        if comments:
+            elements |= pack(implicit=False, ImageComments=comments[index])
         path = folder / f"{shared.Modality}{index + 1:04d}.dcm"
         write_file(path, shared.SOPClassUID, uid, ExplicitVRLittleEndian, elements)
     return uids

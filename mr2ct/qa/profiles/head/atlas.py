@@ -7,10 +7,10 @@ from scipy import ndimage
 
 from mr2ct.bundle.limits import AtlasPlane
 from mr2ct.qa.profiles.head.pose import RADII_MM, Head, Template, centre_under
-from mr2ct.qa.scan import Volume
+from mr2ct.qa.scan import Voxels
 
 
-def mean_plane(silhouettes: Sequence[Volume], plane_mm: np.ndarray) -> AtlasPlane:
+def mean_plane(silhouettes: Sequence[Voxels], plane_mm: np.ndarray) -> AtlasPlane:
     """Aligns upright heads to their own mean, a few times over."""
     starts = heads = [Head(centre_under(volume), np.eye(3)) for volume in silhouettes]
     for _ in range(3):
@@ -23,7 +23,7 @@ def mean_plane(silhouettes: Sequence[Volume], plane_mm: np.ndarray) -> AtlasPlan
     return _mean(silhouettes, heads, plane_mm)
 
 
-def _mean(silhouettes: Sequence[Volume], heads: Sequence[Head], plane_mm: np.ndarray) -> AtlasPlane:
+def _mean(silhouettes: Sequence[Voxels], heads: Sequence[Head], plane_mm: np.ndarray) -> AtlasPlane:
     planes = np.array(
         [
             volume.at(head.points_mm(plane_mm * (side, 1, 1)))

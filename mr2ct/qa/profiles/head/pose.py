@@ -13,7 +13,7 @@ import numpy as np
 from scipy import ndimage
 
 from mr2ct.bundle.limits import ATLAS_ANGLES, ATLAS_RADII, AtlasPlane, HeadAtlas
-from mr2ct.qa.scan import Scan, Volume, offsets_mm
+from mr2ct.qa.scan import Scan, Voxels, offsets_mm
 
 UPRIGHT_WITHIN_DEG = 64
 _CELL_MM = 4.0
@@ -79,12 +79,12 @@ class Template:
         deviation = max(float(np.sqrt(self.weight @ centred**2)), 0.01)
         return centred / deviation, deviation
 
-    def judged(self, volume: Volume, head: Head) -> Head:
+    def judged(self, volume: Voxels, head: Head) -> Head:
         """`likeness` is the weighted correlation."""
         values, _ = self.standardised(volume.at(head.points_mm(self.points_mm), order=0))
         return replace(head, likeness=float(self.weight @ (values * self.pattern)))
 
-    def fitted(self, volume: Volume, head: Head, steps: int) -> Head:
+    def fitted(self, volume: Voxels, head: Head, steps: int) -> Head:
         """Damped Gauss-Newton steps in shift, turn and size. Gives the best pose that they pass."""
         best, own = replace(head, likeness=-1.0), self.points_mm
         for _ in range(steps):
@@ -135,7 +135,7 @@ def find_head(scan: Scan, atlas: HeadAtlas) -> tuple[Head, Head]:
     return _best_two(heads)
 
 
-def silhouette(scan: Scan) -> Volume:
+def silhouette(scan: Scan) -> Voxels:
     """Tissue is 1 whatever its brightness, so that fat, contrast agent and coil shading matter little."""
     coarse = scan.mr.shrunk(_CELL_MM)
     brain = sum(np.square(offset) for offset in offsets_mm(coarse.grid, centre_under(coarse))) < 60**2
@@ -146,10 +146,10 @@ def silhouette(scan: Scan) -> Volume:
     grid = replace(
         grid, size=(*grid.size[:2], grid.size[2] + below), origin=tuple(grid.points(np.array([0, 0, -below])))
     )
-    return Volume(np.pad(tissue, ((below, 0), (0, 0), (0, 0)), "edge"), grid)
+    return Voxels(np.pad(tissue, ((below, 0), (0, 0), (0, 0)), "edge"), grid)
 
 
-def centre_under(volume: Volume) -> np.ndarray:
+def centre_under(volume: Voxels) -> np.ndarray:
     """Where the centre lies if the highest tissue is a vertex."""
     return _middle_under(volume, np.array([0, 0, 1]))
 
@@ -180,7 +180,7 @@ def _merit(head: Head) -> float:
     return head.likeness - 0.0007 * min(head.tilt_deg, UPRIGHT_WITHIN_DEG)
 
 
-def _middle_under(volume: Volume, up: np.ndarray) -> np.ndarray:
+def _middle_under(volume: Voxels, up: np.ndarray) -> np.ndarray:
     points_mm = volume.tissue_points_mm
     if not len(points_mm):
         return np.array(volume.grid.origin)

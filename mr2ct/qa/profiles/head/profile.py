@@ -2,7 +2,7 @@
 
 from mr2ct.bundle.limits import Limit
 from mr2ct.qa.profiles.margins import Margins
-from mr2ct.qa.profiles.profile import AIR_SHARE, EVERY_SITE, Profile, reasoned
+from mr2ct.qa.profiles.profile import ANY_MODEL, AIR_SHARE, EVERY_SITE, Profile, reasoned
 
 
 def _on_whole_heads(source: str, **bounds: float) -> Limit:
@@ -40,5 +40,5 @@ HEAD = Profile(
         "void_radius_mm": _on_whole_heads("Skull, sinus and ventricles hold dark spheres of 10 mm", review_above=12.5),
         "open_void_radius_mm": _on_whole_heads("A scalp has no gap in its signal", review_above=7.5, fail_above=20),
     },
-    anatomy={},
+    defaults=ANY_MODEL,
 )

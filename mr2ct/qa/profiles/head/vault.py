@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from mr2ct.qa.profiles.head.pose import Head
-from mr2ct.qa.scan import Scan, Volume, sphere_points
+from mr2ct.qa.scan import Scan, Voxels, sphere_points
 
 REACH_MM = 125.0
 _STEP_MM = 1.5
@@ -89,7 +89,7 @@ def fluid_brightness(scan: Scan, head: Head) -> float:
     """
     box = scan.box_around(head.centre_mm, 75 * head.size)
     part, own_mm = scan.signal[box], _brain_points_mm()
-    local = Volume(part / np.maximum(ndimage.uniform_filter(part, scan.window(22)), 0.05), scan.grid.cropped(box))
+    local = Voxels(part / np.maximum(ndimage.uniform_filter(part, scan.window(22)), 0.05), scan.grid.cropped(box))
     values, quarters = local.at(head.points_mm(own_mm), order=0), (own_mm[:, :2] > 0) @ (1, 2)
     low, middle, high = np.transpose([np.percentile(values[quarters == one], [4, 50, 96]) for one in range(4)])
     return float(((high + low - 2 * middle) / np.maximum(high - low, 1e-3)).min())
