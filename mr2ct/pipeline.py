@@ -1,7 +1,7 @@
 """The main job. Every front door ends in `convert`."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
@@ -11,23 +11,18 @@ from mr2ct.core.atomic_files import published_folder, replace_text, require_free
 from mr2ct.core.progress import Progress, Stages
 from mr2ct.core.settings import Settings
 from mr2ct.evaluation.record import ImageFigures
-from mr2ct.imaging.grid import Grid
 from mr2ct.io.dicom.read.parts import lenient_values
-from mr2ct.io.dicom.write.ct import Label
 from mr2ct.io.series import Series, read_series
 from mr2ct.qa.checks.intake import require_volume
 from mr2ct.qa.findings import Findings, run_checks
-from mr2ct.qa.record import QaRecord, check_names, failures, verdict_of
+from mr2ct.qa.record import QaRecord, check_names
 from mr2ct.qa.site_checks import provenance
 from mr2ct.qa.summary import qa_record
-from mr2ct.result.files import QA_FILE, REPORT_FILE, WITHHELD_FOLDER
+from mr2ct.result.files import QA_FILE, REPORT_FILE
 from mr2ct.result.reading import read_ct, read_qa
-from mr2ct.result.release import require_accepted
+from mr2ct.result.release import require_accepted, restamp_report
 from mr2ct.result.writing import write_planning_ct, write_qa, write_uncertainty
-from mr2ct.result.release import restamp_report
-from dataclasses import replace
 from mr2ct.synthesis.model import Model
-from mr2ct.synthesis.planning_grid import planning_ct
 from mr2ct.synthesis.synthesize import Synthesis, synthesize
 from mr2ct.synthesis.tiling import TilingName
 
@@ -98,7 +93,7 @@ def convert(
     with lenient_values():
         findings = run_checks(mr, synthesis, model, tiling, settings)
         evaluation = _evaluate(synthesis, mr, Path(reference), reference_series, stages) if reference else None
-        origin = provenance(mr, findings.acquisition, model, tiling, None, {})
+        origin = provenance(mr, findings.acquisition, model, tiling, None, {}, findings.checks)
         qa = qa_record(mr, synthesis, findings, accepted, origin, evaluation)
 
     stages.start("write")

@@ -45,12 +45,16 @@ _TAG_MARGINS: dict[MeasureName, Margins] = {
 
 @dataclass(frozen=True)
 class TrainingImages:
-    """A volume or a single plane. `ct` is in HU and aligned with `mr`; either may be missing for an unpaired scan."""
+    """One training scan or pair, as volumes or single planes.
+
+    `ct` is in HU and aligned with `mr`. Either may be missing for an unpaired scan.
+    """
 
     patient: str
     mr: sitk.Image | None
     ct: sitk.Image | None
     acquisition: Acquisition | None = None
+    ages_years: tuple[float, ...] = ()
 
 
 @dataclass
@@ -63,14 +67,14 @@ class _Samples:
         """Passes the images on one by one, since a cohort may not fit in memory."""
         for one in images:
             if tags := one.acquisition:
-                if tags.field_strength_t:
-                    self.add(one.patient, "field_strength_t", tags.field_strength_t)
-                for age_years in tags.ages_years:
-                    self.add(one.patient, "age_years", age_years)
+                if tags.parameters.field_strength_t:
+                    self.add(one.patient, "field_strength_t", tags.parameters.field_strength_t)
                 if tags.contrast:
                     self.contrasts.add(tags.contrast)
                 if tags.position:
                     self.positions.add(tags.position)
+            for age_years in one.ages_years:
+                self.add(one.patient, "age_years", age_years)
             yield one
 
     def add(self, patient: str, name: MeasureName, value: float) -> None:
@@ -96,7 +100,7 @@ def derive_limits(profile: ProfileName, sequence: str, images: Iterable[Training
         _measure_limbs_or_trunks(samples.noting_tags(images), samples, site.grid_mm)
     protocol = Protocol(
         contrast=contrast_named(sequence) or _only(samples.contrasts),
-        fat_suppressed=_fat_suppressed(sequence),
+        fat_suppressed=fat_suppression_named(sequence),
         positions=tuple(sorted(samples.positions)) or site.positions,
         source="The model's stated sequence, and the tags of its training scans or else what is usual for its site",
     )
@@ -118,10 +122,12 @@ def _measure_limbs_or_trunks(images: Iterable[TrainingImages], samples: _Samples
             samples.add(one.patient, reading.name, reading.value)
 
 
-def _measure_heads(images: Iterable[TrainingImages], samples: _Samples, source: str) -> HeadAtlas:
+def _measure_heads(images: Iterable[TrainingImages], samples: _Samples, source: str) -> HeadAtlas | None:
     """Of single planes, the sagittal and the coronal count: the level of an axial one is not known."""
     heads: list[tuple[str, Voxels]] = []
+    any_image = False
     for one in images:
+        any_image = True
         scan = training_scan(one, HEAD.grid_mm)
         if scan.grid.size[2] == 1:
             continue
@@ -133,6 +139,8 @@ def _measure_heads(images: Iterable[TrainingImages], samples: _Samples, source: 
             samples.add(one.patient, "skull_share", Rays.through_vault(scan, head).skull_share())
             if scan.grid.size[0] > 1:  # the mid-sagittal plane runs through fluid and veins, unlike the brain
                 samples.add(one.patient, "fluid_brightness", fluid_brightness(scan, head))
+    if not any_image:
+        return None
     planes = {}
     for name, plane_mm, axis in (("sagittal", SAGITTAL_MM, 1), ("coronal", CORONAL_MM, 0)):
         if not (having := [(patient, volume) for patient, volume in heads if volume.grid.size[axis] > 1]):
@@ -164,8 +172,8 @@ def training_scan(images: TrainingImages, spacing_mm: tuple[float, ...]) -> Scan
     return Scan.of(mr, ct, Grid.of(mr).image(solid), ct)
 
 
-def _fat_suppressed(sequence: str) -> bool | None:
-    """None where the text allows both, or does not say."""
+def fat_suppression_named(sequence: str) -> bool | None:
+    """Whether a sequence's description says that fat is suppressed. None where it allows both, or does not say."""
     found = re.search(r"(with or without |without |no |not |non-)?fat[- ]?(sup|sat)", sequence, re.I)
     if not found or (found[1] or "").lower().startswith("with or"):
         return None

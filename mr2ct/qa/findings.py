@@ -1,9 +1,5 @@
 """Runs every check on one conversion."""
 
-from mr2ct.qa.record import SignalVoid, Doubt, NotValidated
-from mr2ct.qa.regions import Region
-from mr2ct.qa.profiles.catalogue import with_profile
-from mr2ct.qa.profiles.head.skull_base import below_skull_base
 from dataclasses import dataclass
 from typing import get_args
 
@@ -18,10 +14,13 @@ from mr2ct.io.series import Series
 from mr2ct.qa.checks.anatomy import check_head, check_limb_or_trunk
 from mr2ct.qa.checks.hu_plausibility import check_hu
 from mr2ct.qa.checks.intake import with_intake_faults
-from mr2ct.qa.checks.signal_void import Voids, check_voids
+from mr2ct.qa.checks.signal_void import check_voids
 from mr2ct.qa.checks.truncation import check_truncation
 from mr2ct.qa.checks.uncertainty import check_uncertainty
-from mr2ct.qa.record import Check, CheckName, SliceRange
+from mr2ct.qa.profiles.catalogue import with_profile
+from mr2ct.qa.profiles.head.skull_base import below_skull_base
+from mr2ct.qa.record import Check, CheckName, Doubt, NotValidated, SignalVoid, SliceRange
+from mr2ct.qa.regions import Region
 from mr2ct.qa.scan import Scan
 from mr2ct.qa.site_checks import run_site_checks
 from mr2ct.qa.tag_checks import run_tag_checks
@@ -70,7 +69,7 @@ def run_checks(series: Series, synthesis: Synthesis, model: Model, tiling: str, 
 def check_image(mr: sitk.Image, scan: Scan, limits: QaLimits) -> ImageFindings:
     """Runs the checks that look at pixels. `mr` is as acquired."""
     limits = with_profile(limits)
-    anatomy, vault = check_head(scan, limits.head, limits) if limits.head else (check_limb_or_trunk(scan, limits), None)
+    anatomy, vault = check_head(scan, limits) if limits.profile == "head" else (check_limb_or_trunk(scan, limits), None)
     head = vault.head if vault else None
     truncation, usable = check_truncation(mr, scan, head, limits)
     void, voids = check_voids(scan, vault, limits)

@@ -8,9 +8,8 @@ from pydantic import BaseModel, ConfigDict
 from mr2ct.bundle.limits import Level, MeasureName
 from mr2ct.core.errors import UsageError
 from mr2ct.evaluation.record import ImageFigures
-from mr2ct.qa.provenance import Provenance
 from mr2ct.imaging.outline import DetachedObject
-
+from mr2ct.qa.provenance import Provenance
 
 CheckName = Literal[
     "distortion",

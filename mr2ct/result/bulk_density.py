@@ -33,7 +33,7 @@ def write_bulk_density(ct_path: Path, output: Path, settings: Settings | None = 
     """Writes the bulk-density copy of a CT that `convert` wrote: a series of its own, or NIfTI for NIfTI."""
     require_free(output)
     settings = settings or Settings()
-    ct = read_series(ct_path, modality="CT", settings=settings)
+    ct = read_series(ct_path, modality="CT", settings=settings, option=None)
     hu, grid = bulk_hu(sitk.GetArrayViewFromImage(ct.image)), Grid.of(ct.image)
     if hu.min() > BULK_HU["air"]:
         raise InputError("The image holds no air, so it is no synthetic CT in HU. Give the CT that `convert` wrote.")

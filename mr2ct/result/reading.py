@@ -16,7 +16,7 @@ def read_qa(folder: Path) -> QaRecord:
     return QaRecord.model_validate_json((folder / QA_FILE).read_bytes())
 
 
-def read_ct(path: Path, series: str | None = None, option: str = "--series") -> InputCt:
+def read_ct(path: Path, series: str | None = None, option: str | None = "--series") -> InputCt:
     """Reads a CT from DICOM (folder, ZIP or file), NIfTI, or the output folder of `convert`."""
     qa = conversion_record(path)
     if (path / QA_FILE).is_file():
@@ -24,7 +24,7 @@ def read_ct(path: Path, series: str | None = None, option: str = "--series") -> 
         if not found:
             raise InputError("That conversion holds no CT, because QA withheld it. Convert again with --accept CHECK.")
         path = found[0]
-    return InputCt.of(read_series(path, series, "CT"), qa.provenance.source_grid if qa else None)
+    return InputCt.of(read_series(path, series, "CT", option=option), qa.provenance.source_grid if qa else None)
 
 
 def conversion_record(path: Path) -> QaRecord | None:

@@ -1,17 +1,17 @@
 """Releases a CT that was withheld, once a person has accepted each failed check."""
 
-from mr2ct.result.files import REPORT_FILE
-from mr2ct.core.atomic_files import replace_text
-from mr2ct.qa.report.banner import restamped
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
+from mr2ct.core.atomic_files import replace_text
 from mr2ct.core.errors import WithheldError
 from mr2ct.qa.record import QaRecord, check_names, failures
+from mr2ct.qa.report.banner import restamped
 from mr2ct.result.files import (
     CT_FOLDER,
     CT_NIFTI,
+    REPORT_FILE,
     WITHHELD_FOLDER,
 )
 from mr2ct.result.reading import read_qa

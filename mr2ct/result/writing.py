@@ -42,7 +42,13 @@ def write_planning_ct(
     masks = {name: mask for name, mask in masks.items() if mask.any()}
     origin = qa.provenance
     label = Label(
-        origin.model_name, origin.model_sha256, origin.precision, origin.tiling, qa.verdict, tuple(failures(qa.checks))
+        origin.model_name,
+        origin.model_sha256,
+        origin.precision,
+        origin.tiling,
+        qa.verdict,
+        tuple(failures(qa.checks)),
+        tuple(origin.beam_types),
     )
     if mr.source and origin.ct_series_uid:
         _write_dicom(folder, ct, masks, mr.source, origin.ct_series_uid, label, settings)

@@ -4,13 +4,13 @@ The MR cannot give the outline itself, since bone and air are equally dark in it
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
 
-from mr2ct.imaging.grid import Grid, bounding_box, cell_means
-from mr2ct.imaging.outline import SKIN_HU, fill_holes
+from mr2ct.imaging.grid import cell_means
+from mr2ct.imaging.outline import DetachedObject as DetachedObject
+from mr2ct.imaging.outline import body_outline as outline  # noqa: F401
 from mr2ct.imaging.signal import foreground_level
 
 _CELL_MM = 2.5

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mr2ct.bundle.limits import HeadAtlas, QaLimits
-from mr2ct.qa.judge import Reading, judge
+from mr2ct.bundle.limits import QaLimits
+from mr2ct.qa.judge import NO_LIMITS, Reading, judge
 from mr2ct.qa.profiles.head.pose import Head, centre_under, find_head
 from mr2ct.qa.profiles.head.vault import Rays, fluid_brightness
 from mr2ct.qa.profiles.sections import Sections
@@ -24,8 +24,13 @@ class Vault:
     rays: Rays
 
 
-def check_head(scan: Scan, atlas: HeadAtlas, limits: QaLimits) -> tuple[Check, Vault]:
-    upright, turned = find_head(scan, atlas)
+def check_head(scan: Scan, limits: QaLimits) -> tuple[Check, Vault]:
+    """Judges the MR as a head, and finds its vault for the other checks."""
+    if not limits.head:
+        head = Head(centre_under(scan.mr), np.eye(3))
+        check = Check(name="anatomy", level="review", value=None, limit=None, message=NO_LIMITS)
+        return check, Vault(head, Rays.through_vault(scan, head))
+    upright, turned = find_head(scan, limits.head)
     head = turned if turned.likeness > upright.likeness + _TURNED_MARGIN else upright
     rays = Rays.through_vault(scan, head)
     skull, lead = rays.skull_share(), head.likeness - (upright if head is turned else turned).likeness

@@ -1,10 +1,8 @@
 """Places where the MR has no signal, as around metal. A model paints them over with what is usually there."""
 
-from mr2ct.qa.regions import SIGNAL_VOID, MaskRegion, Region
 from dataclasses import dataclass, replace
 
 import numpy as np
-import SimpleITK as sitk
 from scipy import ndimage
 
 from mr2ct.bundle.limits import MeasureName, QaLimits
@@ -13,7 +11,8 @@ from mr2ct.qa.checks.anatomy import Vault
 from mr2ct.qa.judge import Reading, judge, measurements, place
 from mr2ct.qa.profiles.head.vault import brain_level, height_in_vault_mm
 from mr2ct.qa.record import Check, SignalVoid
-from mr2ct.qa.scan import Scan, Voxels, box_between, offsets_mm
+from mr2ct.qa.regions import SIGNAL_VOID, MaskRegion, Region
+from mr2ct.qa.scan import Scan, Voxels, offsets_mm
 
 _CELL_MM = 4.0
 _DARK_BELOW = 0.12

@@ -1,7 +1,7 @@
 """The profile of an arm or a leg."""
 
 from mr2ct.qa.profiles.margins import Margins
-from mr2ct.qa.profiles.profile import ANY_MODEL, AIR_SHARE, EVERY_SITE, Profile, reasoned
+from mr2ct.qa.profiles.profile import AIR_SHARE, ANY_MODEL, EVERY_SITE, Profile, reasoned
 
 LIMB = Profile(
     name="limb",

@@ -1,6 +1,5 @@
 """`report.html`: one self-contained page that prints as a chart record."""
 
-from mr2ct.qa.regions import COLOURS, Region
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +10,9 @@ from mr2ct.imaging.grid import Grid, bounding_box
 from mr2ct.imaging.hounsfield import AIR_HU
 from mr2ct.io.dicom.read.patient import read_patient
 from mr2ct.io.series import Series
-from mr2ct.qa.checks.signal_void import Voids
 from mr2ct.qa.findings import Findings
 from mr2ct.qa.record import QaRecord
+from mr2ct.qa.regions import COLOURS, Region
 from mr2ct.qa.scan import Scan
 from mr2ct.reporting.pages import render
 from mr2ct.reporting.pictures import HEAT, coloured, data_uri, edge, tinted, windowed

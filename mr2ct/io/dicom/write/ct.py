@@ -36,6 +36,7 @@ class Label:
     tiling: str
     verdict: str
     accepted: tuple[str, ...]
+    beam_types: tuple[str, ...] = ()
 
     @property
     def derivation(self) -> str:
@@ -47,10 +48,21 @@ class Label:
     def comment(self) -> str:
         """The verdict, for a person who looks at the header."""
         accepted = f" Accepted failures: {', '.join(self.accepted)}." if self.accepted else ""
-        return f"SYNTHETIC CT. QA verdict: {self.verdict}.{accepted} Not made by a certified medical device."
+        beams = (
+            f"Commissioned for {' and '.join(self.beam_types)} beams only" if self.beam_types else "Not commissioned"
+        )
+        return f"SYNTHETIC CT. QA verdict: {self.verdict}.{accepted} {beams}. Not made by a certified medical device."
 
 
-def write_ct(folder: Path, ct: PlanningCt, source: Source, series_uid: str, label: Label, site: Settings, not_validated: np.ndarray | None = None) -> list[str]:
+def write_ct(
+    folder: Path,
+    ct: PlanningCt,
+    source: Source,
+    series_uid: str,
+    label: Label,
+    site: Settings,
+    not_validated: np.ndarray | None = None,
+) -> list[str]:
     """Writes the series, and returns its instance UIDs from the lowest slice up. `not_validated` is a mask."""
     shared = derived_dataset(source.inherited, CTImageStorage, "CT", series_uid)
     shared.update(

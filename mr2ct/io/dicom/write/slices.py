@@ -12,7 +12,9 @@ from mr2ct.io.dicom.write.derived import decimal_string, decimal_strings, item
 from mr2ct.io.dicom.write.encoding import encode_elements, pack, write_file
 
 
-def write_slices(folder: Path, shared: Dataset, voxels: np.ndarray, grid: Grid, comments: Sequence[str] = ()) -> list[str]:
+def write_slices(
+    folder: Path, shared: Dataset, voxels: np.ndarray, grid: Grid, comments: Sequence[str] = ()
+) -> list[str]:
     """Writes int16 `voxels` (slice, row, column), each slice with its comment, and returns the instance UIDs."""
     layout = item(
         ImageOrientationPatient=decimal_strings(grid.axes.T[:2].ravel()),

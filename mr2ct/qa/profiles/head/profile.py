@@ -2,7 +2,7 @@
 
 from mr2ct.bundle.limits import Limit
 from mr2ct.qa.profiles.margins import Margins
-from mr2ct.qa.profiles.profile import ANY_MODEL, AIR_SHARE, EVERY_SITE, Profile, reasoned
+from mr2ct.qa.profiles.profile import AIR_SHARE, ANY_MODEL, EVERY_SITE, Profile, reasoned
 
 
 def _on_whole_heads(source: str, **bounds: float) -> Limit:
