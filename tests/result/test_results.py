@@ -68,7 +68,7 @@ def test_a_withheld_result_shows_no_dicom_but_gives_the_uncertainty_map(output, 
 
 def test_a_void_is_a_structure_where_qa_json_puts_it(output, held):
     structures = pydicom.dcmread(output / "withheld/rtstruct.dcm")
-    assert [roi.ROIName for roi in structures.StructureSetROISequence] == ["BODY", "SIGNAL_VOID"]
+    assert [roi.ROIName for roi in structures.StructureSetROISequence] == ["BODY", "SIGNAL_VOID", "NOT_VALIDATED"]
     contours = structures.ROIContourSequence[1].ContourSequence
     points = np.concatenate([np.reshape(contour.ContourData, (-1, 3)) for contour in contours])
     assert np.linalg.norm(points.mean(axis=0) - held[0].qa.signal_voids[0].centre_lps_mm) < 8
@@ -120,4 +120,4 @@ def test_the_bulk_density_ct_is_a_series_of_its_own_on_the_same_grid(output, tmp
 def test_a_model_without_limits_asks_for_review(tmp_path, phantom, tiny_bundle):
     qa = mr2ct.convert(phantom, tmp_path / "out", mr2ct.Model(tiny_bundle)).qa
     assert qa.verdict == "review"
-    assert [check.name for check in qa.checks if check.level == "pass"] == ["distortion", "validation"]
+    assert [check.name for check in qa.checks if check.level == "pass"] == ["distortion", "population", "validation"]
