@@ -13,7 +13,7 @@ import mr2ct
 import mr2ct_models
 from mr2ct.evaluation.metrics import dice
 from mr2ct.imaging.grid import Grid
-from mr2ct_models.preparation.masks import mr_body
+from mr2ct.synthesis.mr_body import mr_body
 
 HELD_OUT_MR = "mr/tcga-dd-a4nj.zip"
 # Model-labelled on the MR alone: each sphere's centre in LPS mm, and its radius.

@@ -20,10 +20,10 @@ from mr2ct.core.atomic_files import published_folder
 from mr2ct.imaging.grid import Grid
 from mr2ct.imaging.hounsfield import AIR_HU
 from mr2ct_models.preparation.cases import find_cases, patients_of
+from mr2ct_models.scores import Scores
 from mr2ct_models.training import loop, processes
 from mr2ct_models.training.dataset import find_split
 from mr2ct_models.training.recipe_files import read_recipe
-from mr2ct_models.training.validation import Scores
 
 DISPLACEMENT_MM = 4.0
 SHORT_SCHEDULE = ["training.schedule=linear", "training.warmup_steps=30", "training.batch=4"]

@@ -12,6 +12,7 @@ SHIPPED = Path(__file__).parent / "shipped"
 
 
 def names(settings: Settings | None = None) -> list[str]:
+    """The names of the shipped models and of the site's own."""
     return sorted(_folders(settings or Settings()))
 
 
@@ -21,7 +22,7 @@ def load(
     precision: Precision | None = None,
     settings: Settings | None = None,
 ) -> Model:
-    """A catalogue name or a bundle's folder. Without `precision`, the fastest that passes its test is used."""
+    """The model of this name, or in this folder. Without `precision`, the fastest that passes its test is used."""
     settings = settings or Settings()
     folders = _folders(settings)
     folder = folders.get(model, Path(model)) if isinstance(model, str) else Path(model)

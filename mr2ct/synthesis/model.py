@@ -1,5 +1,6 @@
 """A model bundle, ready to run."""
 
+import logging
 import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,9 +13,11 @@ if TYPE_CHECKING:
 
     from mr2ct.synthesis.session import Session
 
+logger = logging.getLogger(__name__)
+
 
 class Model:
-    """Loading reads only the manifest. The session opens on first use and stays warm."""
+    """A bundle's folder. Loading reads only the manifest. The session opens on first use and stays warm."""
 
     def __init__(self, folder: Path, device: Device = "auto", precision: Precision | None = None) -> None:
         self.folder = folder
@@ -22,10 +25,12 @@ class Model:
         self._device = device
         self._precision = precision
         self._session: Session | None = None
+        self._nhwc = True
         self._opening = threading.Lock()
 
     @property
     def name(self) -> str:
+        """The name in the manifest."""
         return self.manifest.name
 
     @property
@@ -41,9 +46,19 @@ class Model:
         return None if fingerprints is None else bool(matching(image, modality, fingerprints).any())
 
     def open(self) -> "Session":
+        """The session on the fastest device and precision that gives the bundle's known answer."""
         from mr2ct.synthesis.session import open_session  # the gateway lists models without ONNX Runtime
 
         with self._opening:
             if self._session is None:
-                self._session = open_session(self.folder, self.manifest, self._device, self._precision)
+                self._session = open_session(self.folder, self.manifest, self._device, self._precision, self._nhwc)
             return self._session
+
+    def give_up_nhwc(self) -> bool:
+        """Makes the next session use the GPU's plain memory layout. Returns False if this one does so already."""
+        with self._opening:
+            if not (self._session and self._session.nhwc):
+                return False
+            logger.warning("Model %s failed in the NHWC layout, and is opened again without it", self.name)
+            self._session, self._nhwc = None, False
+            return True

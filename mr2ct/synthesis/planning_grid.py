@@ -19,8 +19,10 @@ _AXIAL_WITHIN_MM = 0.01
 
 
 def planning_ct(synthesis: Synthesis, mr: Grid, settings: Settings) -> PlanningCt:
+    """The CT and its body mask on the grid that is written. An axial MR keeps its own slice positions."""
     ct, body = _square_pixels(synthesis.ct, synthesis.body)
-    source, hu, inside = Grid.of(ct), sitk.GetArrayViewFromImage(ct), sitk.GetArrayViewFromImage(body)
+    source = Grid.of(ct)
+    hu, inside = sitk.GetArrayViewFromImage(ct), sitk.GetArrayViewFromImage(body)
     box = bounding_box(inside)
     if box is None:
         raise InputError("The model found no body in this MR, so there is no CT to write. Check the series and model.")
@@ -35,11 +37,10 @@ def planning_ct(synthesis: Synthesis, mr: Grid, settings: Settings) -> PlanningC
     for index in range(count):
         weights = 1 - np.abs(depths_mm - np.clip(first_mm + index * step_mm, *depths_mm[[0, -1]])) / width_mm
         near = np.flatnonzero(weights > 1e-3)
-        shares, part = (
-            (weights[near] / weights[near].sum()).astype(np.float32),
-            (slice(near[0], near[-1] + 1), *box[1:]),
-        )
-        mask = result.body[index][window] = np.einsum("z,zyx->yx", shares, inside[part]) >= 0.499
+        shares = (weights[near] / weights[near].sum()).astype(np.float32)
+        part = (slice(near[0], near[-1] + 1), *box[1:])
+        mask = np.einsum("z,zyx->yx", shares, inside[part]) >= 0.499
+        result.body[index][window] = mask
         np.copyto(result.hu[index][window], np.einsum("z,zyx->yx", shares, hu[part]).round(), "unsafe", mask)
     if not result.body.any():
         raise InputError("The body in this MR is thinner than one CT slice, so there is no CT to write.")

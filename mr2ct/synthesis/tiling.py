@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import product
-from typing import Literal
+from typing import Literal, Protocol
 
 import numpy as np
 
@@ -17,9 +17,20 @@ TilingName = Literal["fast", "full", "paper"]
 BYTES_PER_VOXEL = 256
 
 
+class TileLayout(Protocol):
+    """Where the tiles of a volume lie, how much each voxel counts, and the multiple that they are padded to."""
+
+    @property
+    def multiple(self) -> tuple[int, ...]: ...
+
+    def boxes(self, shape: Sequence[int]) -> list[Box]: ...
+
+    def weights(self, shape: Sequence[int]) -> np.ndarray: ...
+
+
 @dataclass(frozen=True)
 class Tiling:
-    """Tiles are averaged where they overlap or, with `blend`, cross-faded. `multiple` is what the network needs."""
+    """The layout for mr2ct's own networks. Tiles are averaged where they overlap or, with `blend`, cross-faded."""
 
     tile: tuple[int, ...]
     overlap: tuple[int, ...]
@@ -36,7 +47,7 @@ class Tiling:
         return list(product(*sides))
 
     def weights(self, shape: Sequence[int]) -> np.ndarray:
-        """Above zero everywhere, so that a voxel which only one tile reaches keeps that tile's value."""
+        """The weight of each voxel of a tile. None is zero, since some voxels lie in one tile only."""
         ramps = []
         for length, overlap in zip(shape, self.overlap, strict=True):
             from_edge = np.minimum(np.arange(length), np.arange(length)[::-1]) + 1
@@ -45,6 +56,7 @@ class Tiling:
 
 
 def paper_tiling(dimensions: int, multiple: Sequence[int]) -> Tiling:
+    """The small, much overlapped patches of the published dense-cycle-GAN, which `--tiling paper` asks for."""
     planes, shared = (5, 2) if dimensions == 3 else (1, 0)
     return Tiling((planes, 64, 64), (shared, 56, 56), tuple(multiple), blend=False)
 
@@ -65,15 +77,16 @@ def largest_tiling(shape: Sequence[int], overlap: Sequence[int], multiple: Seque
 
 
 def fuse(
-    volume: np.ndarray, tiling: Tiling, network: Callable[[np.ndarray], np.ndarray], batch_voxels: int
+    volume: np.ndarray, tiling: TileLayout, network: Callable[[np.ndarray], np.ndarray], batch_voxels: int
 ) -> np.ndarray:
-    """Runs `network` on batches of tiles, indexed (tile, plane, row, column), and joins what it returns."""
-    boxes = tiling.boxes(volume.shape)
+    """Runs `network` on batches of tiles and joins its answers. The volume may have a channel axis first."""
+    shape = volume.shape[-3:]
+    boxes = tiling.boxes(shape)
     results = _run_tiles(volume, boxes, tiling.multiple, network, batch_voxels)
     if len(boxes) == 1:
         return next(results)
-    fused, total = np.zeros(volume.shape, np.float32), np.zeros(volume.shape, np.float32)
-    weights = tiling.weights(volume[boxes[0]].shape)
+    fused, total = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+    weights = tiling.weights(_shape(boxes[0]))
     for box, result in zip(boxes, results, strict=True):
         # A running mean: unlike a sum divided at the end, it is exact where the tiles agree.
         total[box] += weights
@@ -81,8 +94,19 @@ def fuse(
     return fused
 
 
+def crop(volume: np.ndarray, box: Box) -> np.ndarray:
+    """A box of the last three axes."""
+    planes, rows, columns = box
+    return volume[..., planes, rows, columns]
+
+
 def round_up(length: int, multiple: int) -> int:
+    """The least multiple that is at least `length`."""
     return length + -length % multiple
+
+
+def _shape(box: Box) -> tuple[int, ...]:
+    return tuple(side.stop - side.start for side in box)
 
 
 def _run_tiles(
@@ -92,13 +116,13 @@ def _run_tiles(
     network: Callable[[np.ndarray], np.ndarray],
     batch_voxels: int,
 ) -> Iterator[np.ndarray]:
-    shape = volume[boxes[0]].shape
+    shape = _shape(boxes[0])
     padded = tuple(map(round_up, shape, multiple))
     unpadded = tuple(slice(length) for length in shape)
     per_batch = max(1, batch_voxels // math.prod(padded))
     for first in range(0, len(boxes), per_batch):
-        batch = np.zeros((len(boxes[first : first + per_batch]), *padded), np.float32)
+        batch = np.zeros((len(boxes[first : first + per_batch]), *volume.shape[:-3], *padded), np.float32)
         for tile, box in zip(batch, boxes[first : first + per_batch], strict=True):
-            tile[unpadded] = volume[box]
+            tile[..., : shape[0], : shape[1], : shape[2]] = crop(volume, box)
         for result in network(batch):
             yield result[unpadded]

@@ -1,4 +1,7 @@
-"""Runs a network over one view of a volume, on tissue only. Arrays here are indexed (plane, row, column)."""
+"""Runs one of mr2ct's own networks over one view of a volume, on tissue only.
+
+Arrays here are indexed (plane, row, column). The MR may have a channel axis before those.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +13,16 @@ from mr2ct.core.threads import in_threads
 from mr2ct.imaging.grid import Box, bounding_box
 from mr2ct.imaging.hounsfield import AIR_HU
 from mr2ct.synthesis.session import Session
-from mr2ct.synthesis.tiling import BYTES_PER_VOXEL, Tiling, TilingName, fuse, largest_tiling, paper_tiling, round_up
+from mr2ct.synthesis.tiling import (
+    BYTES_PER_VOXEL,
+    Tiling,
+    TilingName,
+    crop,
+    fuse,
+    largest_tiling,
+    paper_tiling,
+    round_up,
+)
 
 # A network's answer shifts a little with the phase of its strides, so crops start on a common lattice.
 _LATTICE = 4
@@ -29,7 +41,7 @@ class ViewResult:
     step: int
 
     def planes(self, wanted: range, rows: slice = slice(None)) -> np.ndarray:
-        """The planes between are interpolated: cubically, so that thin bone keeps its density."""
+        """HU of the wanted planes. Those between are interpolated: cubically, so that thin bone keeps its density."""
         known = self.computed[:, rows]
         if self.step == 1:
             return known[wanted.start : wanted.stop]
@@ -43,22 +55,24 @@ class ViewResult:
 
 @dataclass(frozen=True)
 class ViewRunner:
+    """Crops a view to its tissue, and runs each crop in the largest tiles that fit `memory_bytes`."""
+
     session: Session
     network: Network
     tiling: TilingName
     memory_bytes: int
 
     def run(self, mr: np.ndarray, region: np.ndarray, advance: Callable[[float], None]) -> ViewResult:
-        """Air where the network did not run. `advance` is told each finished share of the view."""
-        step = self.network.plane_step if self.tiling == "fast" and len(mr) > 8 else 1
-        source = mr[::step]
-        hu = np.full(source.shape, AIR_HU, np.float32)
+        """The view's HU, with air where the network did not run. `advance` is told each finished share of the view."""
+        step = self.network.plane_step if self.tiling == "fast" and len(region) > 8 else 1
+        source = mr[..., ::step, :, :]
+        hu = np.full(source.shape[-3:], AIR_HU, np.float32)
         boxes = self._crops(region[::step])
 
         def run_crop(box: Box) -> None:
             while True:
-                fused = fuse(source[box], self._tiling(source[box].shape), self.session.run, self._batch_voxels)
-                grown = self._grown(box, fused, source.shape)
+                fused = fuse(crop(source, box), self._tiling(hu[box].shape), self.session.run, self._batch_voxels)
+                grown = self._grown(box, fused, hu.shape)
                 if grown == box:
                     np.clip(fused, *self.network.hu_range, out=hu[box])
                     return
@@ -68,10 +82,10 @@ class ViewRunner:
             advance(1 / len(boxes))
         return ViewResult(hu, step)
 
-    def calls_emptiness_air(self) -> bool:
-        """Only then is it sound to leave empty space out."""
+    def maps_empty_space_to_air(self, channels: int) -> bool:
+        """Whether the network maps an empty tile to air. If it does, empty space can be skipped."""
         shape = map(round_up, (1, 32, 32), self.network.size_multiple)
-        return bool(self.session.run(np.zeros((1, *shape), np.float32)).max() < _TISSUE_HU)
+        return bool(self.session.run(np.zeros((1, channels, *shape), np.float32)).max() < _TISSUE_HU)
 
     @property
     def _tile_voxels(self) -> int:
@@ -93,7 +107,7 @@ class ViewRunner:
         return crops
 
     def _grown(self, box: Box, hu: np.ndarray, shape: tuple[int, ...]) -> Box:
-        """Where the network finds tissue at a crop's edge, that tissue is dark on MR and goes on beyond it."""
+        """The box, widened wherever the network found tissue at its edge: that tissue is dark on MR, and goes on."""
         sides = list(box)
         for axis in range(3 - self.network.dimensions, 3):
             before, after = (

@@ -1,9 +1,11 @@
 """Small generated patients: a limb with fat, muscle and a bone, in MR and in CT."""
 
 import numpy as np
+import pydicom
 import SimpleITK as sitk
 
 from mr2ct.imaging.grid import Grid
+from mr2ct.io.dicom.write.mr import write_mr_series
 
 GRID = Grid((32, 28, 12), (3.0, 3.0, 4.0), (-46.5, -40.5, -22.0))
 #                  air   fat  muscle cortex marrow
@@ -36,4 +38,14 @@ def write_cohort(folder):
         write_patient(folder / patient, seed)
     write_patient(folder / "train/only-mr", 5, ["mr"])
     write_patient(folder / "train/only-ct", 6, ["ct"])
+    return folder
+
+
+def write_dicom(image, folder, **tags):
+    """An MR series with these tags set in each of its files."""
+    write_mr_series(image, folder)
+    for path in folder.iterdir():
+        header = pydicom.dcmread(path)
+        header.update(tags)
+        header.save_as(path)
     return folder

@@ -2,18 +2,18 @@ import pytest
 
 import mr2ct
 import mr2ct_models
-from mr2ct.synthesis.session import has_cuda_driver
+from mr2ct.synthesis.gpu import find_gpu
 from tests.bundles import stub_bundle
 
 
-@pytest.mark.skipif(has_cuda_driver(), reason="this machine has a GPU")
+@pytest.mark.skipif(find_gpu() is not None, reason="this machine has a GPU")
 def test_without_a_gpu_cuda_is_an_error_and_auto_reports_the_cpu(tiny_bundle):
-    with pytest.raises(mr2ct.DeviceError, match="No CUDA GPU is working"):
+    with pytest.raises(mr2ct.DeviceError, match=r"No CUDA GPU is working.*580.*Turing"):
         mr2ct_models.load(tiny_bundle, "cuda").open()
     assert mr2ct_models.load(tiny_bundle, "auto").open().device == "cpu"
 
 
-@pytest.mark.skipif(not has_cuda_driver(), reason="this machine has no GPU")
+@pytest.mark.skipif(find_gpu() is None, reason="this machine has no GPU")
 @pytest.mark.parametrize("name", ["brain-t1", "limb-t1"])
 def test_a_gpu_passes_the_known_answer_in_fp16(name):
     session = mr2ct_models.load(name, "cuda").open()

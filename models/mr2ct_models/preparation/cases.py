@@ -26,6 +26,7 @@ class Case:
 
     @property
     def paired(self) -> bool:
+        """Whether it has both an MR and a CT."""
         return bool(self.mr and self.ct)
 
     @property
@@ -40,10 +41,18 @@ class Case:
 
     @property
     def files(self) -> list[Path]:
-        return [path for path in (self.mr, self.ct, self.mask) if path]
+        """Every file that training reads of it."""
+        channels = sorted(self.mr.parent.glob(channel_file(Path(), "*").name)) if self.mr else []
+        return [*(path for path in (self.mr, self.ct, self.mask) if path), *channels]
+
+
+def channel_file(folder: Path, name: str) -> Path:
+    """Where a case keeps one channel as it was acquired. Its `mr` is then the sum of them all."""
+    return folder / f"channel-{name}.nii.gz"
 
 
 def visible(paths: Iterable[Path]) -> list[Path]:
+    """The paths in order, without hidden files and those that macOS adds."""
     return sorted(path for path in paths if not path.name.startswith((".", "__MACOSX")))
 
 
@@ -76,11 +85,12 @@ def refuse_leaks(patients: set[str]) -> None:
 
 
 def patients_of(cases: Iterable[Case]) -> list[str]:
+    """The patients' names, once each and in order."""
     return sorted({case.patient for case in cases})
 
 
 def shuffled(patients: Iterable[str], seed: int) -> list[str]:
-    """An order that depends on nothing but the names and the seed."""
+    """The names in a random order that depends on nothing but the names and the seed."""
     return sorted(patients, key=lambda name: hashlib.sha256(f"{seed}/{name}".encode(errors="replace")).digest())
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from statistics import median
+from statistics import median, mode
 
 from tqdm import tqdm
 
@@ -15,19 +15,19 @@ from mr2ct_models.preparation.cases import shuffled
 from mr2ct_models.preparation.contact_sheet import write_contact_sheet
 from mr2ct_models.preparation.outcome import Outcome
 from mr2ct_models.preparation.pairs import Options, prepare_patient
-from mr2ct_models.preparation.sources import Patient, find_patients
+from mr2ct_models.preparation.sources import PatientFiles, find_patients
 
 MAX_PATIENTS_AT_ONCE = 8
 
 
 def prepare(source: Path, output: Path, options: Options) -> list[Outcome]:
-    """One patient's unreadable scan does not stop the others."""
+    """Prepares every patient into a new folder. One patient's unreadable scan does not stop the others."""
     if not 0 <= options.validation_share < 1:
         raise UsageError("--validation-share must be at least 0 and under 1.")
     patients = find_patients(source)
     with published_folder(output) as folder:
 
-        def attempt(patient: Patient) -> Outcome:
+        def attempt(patient: PatientFiles) -> Outcome:
             try:
                 return prepare_patient(patient, folder / "train" / patient.name, options)
             except InputError as error:
@@ -38,7 +38,7 @@ def prepare(source: Path, output: Path, options: Options) -> list[Outcome]:
         if all(one.placed == "refused" for one in outcomes):
             reasons = "".join(f"\n  {one.patient}: {one.note}" for one in outcomes[:20])
             raise InputError(f"No patient could be prepared.{reasons}")
-        outcomes = split_by_patient(flag_poor_registrations(outcomes), options)
+        outcomes = split_by_patient(flag_unusual_sequences(flag_poor_registrations(outcomes)), options)
         for one in outcomes:
             if one.placed in ("val", "flagged"):
                 (folder / one.placed).mkdir(exist_ok=True)
@@ -48,6 +48,7 @@ def prepare(source: Path, output: Path, options: Options) -> list[Outcome]:
 
 
 def flag_poor_registrations(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """Flags each pair whose scans agree too little."""
     usual = median([one.agreement.similarity for one in outcomes if one.agreement] or [0])
     return [
         replace(one, placed="flagged", note=" ".join(doubts))
@@ -57,8 +58,19 @@ def flag_poor_registrations(outcomes: Sequence[Outcome]) -> list[Outcome]:
     ]
 
 
+def flag_unusual_sequences(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """Flags each patient whose MR, by its tags, is of another kind than most of the cohort's."""
+    usual = mode([one.kind_of_mr for one in outcomes if one.kind_of_mr] or [None])
+    return [
+        replace(one, placed="flagged", note=f"Its MR is {one.kind_of_mr}, and most are {usual}. {one.note}".strip())
+        if one.kind_of_mr not in (None, usual)
+        else one
+        for one in outcomes
+    ]
+
+
 def split_by_patient(outcomes: Sequence[Outcome], options: Options) -> list[Outcome]:
-    """Folders that share a DICOM Patient ID stay on one side, unless all do: an anonymiser may give everyone one ID."""
+    """Moves a share of the pairs to `val`. Those of one Patient ID stay together, unless an anonymiser gave all one."""
     informative = len({one.person for one in outcomes if one.person}) > 1
 
     def person(one: Outcome) -> str:

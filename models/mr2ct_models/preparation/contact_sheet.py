@@ -45,6 +45,7 @@ def draw_overlay(mr: sitk.Image, ct: sitk.Image, mask: sitk.Image) -> bytes:
 
 
 def write_contact_sheet(folder: Path, outcomes: Sequence[Outcome]) -> None:
+    """Writes the page, and the same figures as a table."""
     templates = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
     templates.filters["base64"] = lambda content: base64.b64encode(content).decode()
     worst_first = sorted(

@@ -6,30 +6,14 @@ from scipy import ndimage
 
 from mr2ct.core.errors import InputError
 from mr2ct.imaging.grid import Grid
-from mr2ct.imaging.hounsfield import AIR_HU
-from mr2ct.imaging.outline import fill_holes
-from mr2ct.imaging.signal import foreground_level
-from mr2ct.synthesis.body import outline
-
-CLOSING_MM = 5.0
+from mr2ct.imaging.outline import body_outline
+from mr2ct.synthesis.mr_body import mr_body
 
 
 def check_hounsfield(ct: sitk.Image) -> None:
-    """Any part of a body has fat or air in it, so a CT in HU has negative values."""
+    """Refuses a CT that is not in HU. Any part of a body has fat or air in it, so one in HU has negative values."""
     if sitk.GetArrayViewFromImage(ct).min() > -20:
         raise InputError("The CT has no fat or air, so its values are not HU. Export it with its rescaling applied.")
-
-
-def mr_body(mr: sitk.Image) -> np.ndarray:
-    signal = sitk.GetArrayViewFromImage(mr)
-    tissue = np.minimum(signal, ndimage.uniform_filter(signal, (1, 3, 3))) > 0.25 * foreground_level(signal, 50)
-    width = [2 * int(CLOSING_MM / spacing) + 1 for spacing in mr.GetSpacing()[::-1]]
-    return fill_holes(ndimage.grey_closing(tissue, width))
-
-
-def ct_body(ct: sitk.Image) -> np.ndarray:
-    """Voxels that are NaN, where the CT has no data, are outside."""
-    return outline(np.nan_to_num(sitk.GetArrayViewFromImage(ct), nan=AIR_HU), Grid.of(ct))[0]
 
 
 def pair_mask(mr: sitk.Image, ct: sitk.Image) -> np.ndarray:
@@ -37,5 +21,5 @@ def pair_mask(mr: sitk.Image, ct: sitk.Image) -> np.ndarray:
 
     The MR has no couch or fixation mask in it, and the CT's outline leaves out ghosts and an arm that has moved.
     """
-    near_ct_body = ndimage.maximum_filter(ct_body(ct), 3)
+    near_ct_body = ndimage.maximum_filter(body_outline(sitk.GetArrayViewFromImage(ct), Grid.of(ct))[0], 3)
     return mr_body(mr) & near_ct_body & np.isfinite(sitk.GetArrayViewFromImage(ct))

@@ -11,12 +11,14 @@ MIN_OVERLAP = 0.3
 
 @dataclass(frozen=True)
 class Agreement:
+    """How well a registered MR and CT agree: in outline, in content, and in the region that they cover."""
+
     outline_dice: float
     similarity: float
     overlap: float
 
     def doubts(self, usual_similarity: float) -> list[str]:
-        """`usual_similarity` is the cohort's median, since what a good pair reaches depends on site and sequence."""
+        """What speaks against the pair. `usual_similarity` is the cohort's median, which varies with the site."""
         least_similarity = max(MIN_SIMILARITY, MIN_SHARE_OF_USUAL_SIMILARITY * usual_similarity)
         measures = (
             ("The outlines differ: Dice", self.outline_dice, MIN_OUTLINE_DICE),
@@ -28,7 +30,7 @@ class Agreement:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`agreement` is None for a patient with one scan. `person` is the pseudonym of the Patient ID."""
+    """Where a patient was put, and why. `agreement` is None with one scan. `person` is the Patient ID's pseudonym."""
 
     patient: str
     placed: Literal["train", "val", "flagged", "refused"]
@@ -36,3 +38,4 @@ class Outcome:
     person: str = field(default="", repr=False)
     agreement: Agreement | None = None
     overlay: bytes | None = field(default=None, repr=False)
+    kind_of_mr: str | None = None  # such as T2, where the tags say

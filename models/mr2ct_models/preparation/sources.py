@@ -1,14 +1,17 @@
 """Finds each patient's scans in the folder that a clinic gives to `mr2ct prepare`."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import SimpleITK as sitk
 
+from mr2ct.bundle.channels import Channel
 from mr2ct.core.errors import InputError
 from mr2ct.core.settings import Settings
 from mr2ct.imaging.grid import check_voxel_count
+from mr2ct.io.channels import read_channels, selects
 from mr2ct.io.series import Series, inspect, read_series
 from mr2ct_models.preparation.cases import visible
 
@@ -17,16 +20,31 @@ _NAMED = re.compile(r"(?:(?P<patient>.+)[-_ .])?(?P<role>mri?|ct|mask)", re.IGNO
 
 
 @dataclass(frozen=True)
-class Patient:
-    """`named` maps mr, ct and mask to what is so named. Without any, `export` holds DICOM of both modalities."""
+class PatientFiles:
+    """Where one patient's scans are. `named` maps mr, ct and mask to what is so named.
+
+    Without any, `export` holds DICOM of both modalities. `folder` is the patient's own, if they have one.
+    """
 
     name: str
     named: dict[str, list[Path]] = field(default_factory=dict)
     export: Path | None = None
+    folder: Path | None = None
+
+    def read_channels(self, channels: Sequence[Channel], description: str | None) -> tuple[Series, list[sitk.Image]]:
+        """The sum of the patient's MR channels, and each one. `description` picks among several acquisitions."""
+        exports = [path for path in self.named.get("mr", []) if path.is_dir() or path.suffix.lower() == ".zip"]
+        path = exports[0] if len(exports) == 1 else self.folder
+        if path is None:
+            raise InputError("Its channels must lie in one folder or ZIP, as DICOM or as NIfTI named after them.")
+        described = [part for part in inspect(path) if description and description.lower() in part.description.lower()]
+        chosen = [part.id for part in described if any(selects(channel, part) for channel in channels)]
+        return read_channels(path, channels, ",".join(chosen))
 
     def read(self, role: str, description: str | None = None) -> Series | None:
-        """`description` picks among several series by a part of their description."""
-        modality, paths = "CT" if role == "ct" else "MR", self.named.get(role, [])
+        """The patient's mr, ct or mask, if any. `description` picks among several series by a part of theirs."""
+        modality = "CT" if role == "ct" else "MR"
+        paths = self.named.get(role, [])
         if len(paths) > 1:
             raise InputError(f"There are {len(paths)} files or folders named as the {role}. Keep one.")
         if paths and paths[0].suffix.lower() == ".mha":
@@ -41,7 +59,7 @@ class Patient:
                 raise InputError("Its NIfTI files do not say which is which. Name them mr.nii.gz and ct.nii.gz.")
             return None
         if len(series) < 2:
-            return read_series(path, modality=modality)
+            return read_series(path, modality=modality, option=None)
         chosen = [part for part in series if (description or "").lower() in part.description.lower()]
         chosen = [part for part in chosen if not part.problem] or chosen
         if len(chosen) != 1:
@@ -52,13 +70,14 @@ class Patient:
         return read_series(path, chosen[0].id, modality)
 
 
-def find_patients(source: Path) -> list[Patient]:
+def find_patients(source: Path) -> list[PatientFiles]:
+    """The patients in a folder of any layout that the manual lists, in the order of their names."""
     if not source.is_dir():
         raise InputError(f"{source} is not a folder. Give a folder that holds a folder for each patient.")
     named = _named_entries(source)
     if own := named.get(""):
-        return _by_modality(own) or [Patient(source.resolve().name, own)]
-    patients = [Patient(name, roles) for name, roles in named.items()]
+        return _by_modality(own) or [PatientFiles(source.resolve().name, own, folder=source)]
+    patients = [PatientFiles(name, roles) for name, roles in named.items()]
     for entry in _entries(source):
         if not _NAMED.fullmatch(_stem(entry)):
             patients += _group_in(entry) or [_patient_in(entry)]
@@ -70,14 +89,14 @@ def find_patients(source: Path) -> list[Patient]:
     return sorted(patients, key=lambda patient: patient.name)
 
 
-def _group_in(entry: Path) -> list[Patient]:
+def _group_in(entry: Path) -> list[PatientFiles]:
     """The patients of a folder such as SynthRAD's `brain`, known by subfolders that hold named scans."""
     members = [_patient_in(each) for each in _entries(entry) if each.is_dir()] if entry.is_dir() else []
     volumes = sum(member.export is None and member.name.casefold() not in ("mr", "mri", "ct") for member in members)
     return members if volumes > 2 else []
 
 
-def _patient_in(entry: Path) -> Patient:
+def _patient_in(entry: Path) -> PatientFiles:
     named = _named_entries(entry) if entry.is_dir() else {}
     roles: dict[str, list[Path]] = {}
     for each in [named[""]] if "" in named else named.values():
@@ -85,17 +104,17 @@ def _patient_in(entry: Path) -> Patient:
             roles.setdefault(role, []).extend(paths)
     # A scan with another name may lie beside a named one, and DICOM says its own modality.
     both_or_not_dicom = {"mr", "ct"} <= set(roles) or any(path.is_file() for each in roles.values() for path in each)
-    return Patient(_stem(entry), roles, None if both_or_not_dicom else entry)
+    return PatientFiles(_stem(entry), roles, None if both_or_not_dicom else entry, entry)
 
 
-def _by_modality(own: dict[str, list[Path]]) -> list[Patient]:
+def _by_modality(own: dict[str, list[Path]]) -> list[PatientFiles]:
     """The layout mr/PATIENT and ct/PATIENT, known by names that both folders hold."""
     found: dict[str, dict[str, list[Path]]] = {}
     for role, paths in own.items():
         for entry in (entry for path in paths if path.is_dir() for entry in _entries(path)):
             found.setdefault(_stem(entry), {}).setdefault(role, []).append(entry)
     shared = sum({"mr", "ct"} <= set(roles) for roles in found.values())
-    return [Patient(name, roles) for name, roles in sorted(found.items())] if shared > 1 else []
+    return [PatientFiles(name, roles) for name, roles in sorted(found.items())] if shared > 1 else []
 
 
 def _named_entries(folder: Path) -> dict[str, dict[str, list[Path]]]:

@@ -12,6 +12,7 @@ Point = tuple[int, str, float]
 
 
 def write_curves(folder: Path, history: Sequence[Point]) -> None:
+    """Writes `losses.csv` and `curves.png` into a run's folder."""
     write_rows(folder / "losses.csv", [("step", "term", "value"), *history])
     names = list(dict.fromkeys(name for _, name, _ in history))
     columns = min(3, len(names))

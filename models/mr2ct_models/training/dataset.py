@@ -23,11 +23,13 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Split:
+    """The cases that a run trains on, and the pairs that it is scored on."""
+
     training: tuple[Case, ...]
     validation: tuple[Case, ...]
 
     def fingerprint(self) -> str:
-        """Changes with any file's content or role, but not if the data is moved."""
+        """A hash that changes with any file's content or role, but not if the data is moved."""
         digest = hashlib.sha256()
         for cases in (self.training, self.validation):
             for path in (path for case in cases for path in case.files):
@@ -81,7 +83,7 @@ def folds(split: Split, count: int | None, seed: int) -> list[Split]:
 
 
 def load_all(load: Callable[[Case, Description], Volume], cases: Sequence[Case], model: Description) -> list[Volume]:
-    """Single slices in a plane that the model has no view of are left out."""
+    """Loads cases side by side. Single slices in a plane that the model has no view of are left out."""
     with ThreadPoolExecutor(min(CORES, 8)) as pool:
         volumes = pool.map(lambda case: load(case, model), cases)
         shown = tqdm(volumes, "Reading scans", len(cases), leave=False, unit="scan", disable=None)

@@ -2,70 +2,71 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
-import SimpleITK as sitk
+import onnx
+import torch
 from pydantic import ValidationError
-from tqdm import tqdm
 
-from mr2ct.bundle.limits import QaLimits
-from mr2ct.bundle.manifest import VIEWS, Accuracy, Description, read_manifest
+import mr2ct_models
+from mr2ct.bundle.manifest import Description, read_manifest
 from mr2ct.bundle.training_scans import read_training_scans, write_training_scans
 from mr2ct.core.atomic_files import published_folder
 from mr2ct.core.errors import InputError, UsageError, describe
-from mr2ct.imaging.grid import Grid
-from mr2ct.imaging.hounsfield import AIR_HU
-from mr2ct.qa.derive import TrainingImages, derive_limits
-from mr2ct.synthesis.model import Model
-from mr2ct.synthesis.preprocess import model_grid
-from mr2ct.synthesis.synthesize import synthesize
-from mr2ct_models import bundle
-from mr2ct_models.preparation.cases import Case
-from mr2ct_models.preparation.reading import fingerprints_of, read_scan, reference_on
-from mr2ct_models.training.card import write_card
+from mr2ct_models.bundle import CARD_FILE, WEIGHTS_FILE
+from mr2ct_models.card import model_card
+from mr2ct_models.descriptions import with_profile
+from mr2ct_models.measuring import calibration_scans, write_measured_bundle
+from mr2ct_models.preparation.cases import patients_of
+from mr2ct_models.preparation.reading import fingerprints_of
+from mr2ct_models.preparation.stated_sequence import refuse_other_sequences
+from mr2ct_models.sample_tiles import sample_tiles
+from mr2ct_models.scores import Scores
 from mr2ct_models.training.dataset import Split
 from mr2ct_models.training.graph import check_agreement, write_graph
 from mr2ct_models.training.recipe import Recipe
-from mr2ct_models.training.run import Plan, read_plan
-from mr2ct_models.training.validation import Comparison, Scores, score
+from mr2ct_models.training.run import RunRecord, read_record, read_scores
+from mr2ct_models.training.validation import validate_starting_model
 from mr2ct_models.training.weights import build_generator, load_weights, weights_file
 
-CALIBRATION_SCANS = 16
+ACCURACY_SOURCE = "Pairs held out from its own training data"
+_AGREEMENT_SCANS = 3
+_RESTATE = "Repeat the `mr2ct train` command, which then trains no further, with --set"
 
 
-def export(run: Path, output: Path, name: str | None = None, data: Path | None = None) -> Scores | None:
-    """`data` says where the run's scans are now, if they have moved."""
-    plan, weights = read_plan(run), run / bundle.WEIGHTS_FILE
+def export(
+    run: Path, output: Path, name: str | None = None, data: Path | None = None, even_if_worse: bool = False
+) -> Scores | None:
+    """Writes a bundle, and returns its scores as it is served. `data` is where the run's scans have moved to."""
+    record, weights = read_record(run), run / WEIGHTS_FILE
     if not weights.is_file():
         raise UsageError(f"The run in {run} is not finished. Repeat its `mr2ct train` command to resume it.")
-    plan = plan.with_data_at(data) if data else plan
-    description, settings = _description(plan, name or output.resolve().name), plan.recipe.generator
-    generator = load_weights(build_generator(settings), weights)
+    if data:
+        record = record.with_data_at(data)
+    recipe, split = record.recipe, record.split
+    description = _description(recipe, name or output.resolve().name)
+    generator = load_weights(build_generator(recipe.generator, description.channel_count), weights)
     with published_folder(output) as folder, tempfile.TemporaryDirectory() as scratch:
-        if plan.split.fingerprint() != plan.data_sha256:
+        if split.fingerprint() != record.data_sha256:
             raise InputError("The scans that this run used have moved or changed. Say where they are with --data.")
-        training = [case for case in plan.split.training if case.mr]
-        spread_out = training[:: max(1, -(-len(training) // CALIBRATION_SCANS))]
-        calibration = [mr for case in spread_out if case.mr and _in_view(mr := read_scan(case.mr, "MR"), description)]
-        if not calibration:
-            raise InputError("Export needs at least one real MR among the training scans, to calibrate on.")
-        patients, pairs = _validation_pairs(plan.split.validation, description)
+        refuse_other_sequences(
+            [*split.training, *split.validation], description.sequence, f"{_RESTATE} model.sequence=…"
+        )
+        in_training = _scores_in_training(run, record)
+        if not even_if_worse:
+            _refuse_unless_it_helped(recipe, in_training)
 
-        graph, draft = Path(scratch, "graph.onnx"), Path(scratch, "bundle")
-        write_graph(generator, settings, graph)
-        bundle.build_bundle(graph, description, calibration, draft, "", weights, pairs)
-        tiles = (tile for mr in calibration[:3] for tile in bundle.sample_tiles(mr, description))
-        disagreement_hu = check_agreement(generator, settings, draft / "fp32.onnx", tiles)
+        graph = Path(scratch, "graph.onnx")
+        write_graph(generator, description, graph)
+        scans = calibration_scans(split.training, description, _AGREEMENT_SCANS)
+        tiles = (tile for mr in scans for tile in sample_tiles(mr, description))
+        disagreement_hu = check_agreement(generator, description.network, graph, tiles)
 
-        scores = score(_compare(Model(draft, "cpu", "fp32"), patients, pairs)) if pairs else None
-        measured = {"accuracy": scores and _accuracy(scores), "qa": _limits(plan)}
-        bundle.write_manifest(draft, description.model_copy(update=measured), read_manifest(draft).graphs)
-        (draft / bundle.CARD_FILE).write_text(write_card(read_manifest(draft), plan, scores, disagreement_hu), "utf-8")
-        record_training_scans(draft, plan.recipe, plan.split)
-        for file in draft.iterdir():
-            shutil.copyfile(file, folder / file.name)
+        graphs = [onnx.load(graph)]
+        scores = write_measured_bundle(folder, graphs, description, split.training, split.validation, ACCURACY_SOURCE)
+        shutil.copyfile(weights, folder / WEIGHTS_FILE)
+        record_training_scans(folder, recipe, split)
+        _write_card(folder, record, scores, in_training, disagreement_hu)
     return scores
 
 
@@ -76,53 +77,55 @@ def record_training_scans(folder: Path, recipe: Recipe, split: Split) -> None:
     write_training_scans(folder, [*fingerprints_of(split.training), *([] if inherited is None else [inherited])])
 
 
-def _description(plan: Plan, name: str) -> Description:
-    model, generator = plan.recipe.model, plan.recipe.generator
-    network = model.network.model_copy(update={"size_multiple": (1, generator.size_multiple, generator.size_multiple)})
+def _description(recipe: Recipe, name: str) -> Description:
+    multiple = recipe.generator.size_multiple
     try:
-        return Description(**dict(model) | {"name": name, "network": network})
+        stated = with_profile(recipe.model.model_dump(), "model.qa.profile")
+    except UsageError as error:  # a run of release 0.1.0 has none
+        raise UsageError(f"{error} {_RESTATE} model.qa.profile=….") from None
+    stated["network"]["size_multiple"] = (1, multiple, multiple)
+    try:
+        return Description.model_validate(stated | {"name": name})
     except ValidationError as error:
         raise UsageError(f"{name!r} cannot name a model: give another with --name. {describe(error)}") from None
 
 
-def _in_view(mr: sitk.Image, description: Description) -> bool:
-    shape = model_grid(Grid.of(mr), description.preprocessing.spacing_mm).size[::-1]
-    return 1 not in shape or VIEWS[shape.index(1)] in description.network.views
+def _scores_in_training(run: Path, record: RunRecord) -> Scores | None:
+    """The run's scores with those of its starting model, which release 0.1.0 did not measure."""
+    scores = read_scores(run)
+    if scores is None and record.split.validation and record.recipe.generator.start_from:
+        raise UsageError(f"The run in {run} has not been scored. Repeat its `mr2ct train` command.")
+    if scores is None or scores.start:
+        return scores
+    start = validate_starting_model(record.recipe, record.split.validation, torch.device("cpu"))
+    return scores.model_copy(update={"start": start})
 
 
-def _validation_pairs(cases: Sequence[Case], description: Description) -> tuple[list[str], list[bundle.Pair]]:
-    patients, pairs = [], []
-    for case in cases:
-        if case.mr and _in_view(mr := read_scan(case.mr, "MR"), description):
-            grid = model_grid(Grid.of(mr), description.preprocessing.spacing_mm)
-            patients.append(case.patient)
-            pairs.append(bundle.Pair(mr, *map(grid.image, reference_on(grid, case, mr))))
-    return patients, pairs
+def _refuse_unless_it_helped(recipe: Recipe, scores: Scores | None) -> None:
+    if scores and scores.is_worse_than_start:
+        table = "\n".join(scores.beside_start())
+        raise InputError(
+            f"Training made the model worse, so no bundle was written.\n{table}\n"
+            f"Keep using {recipe.generator.start_from}, or train on more patients or at a lower learning rate. "
+            "To export it all the same, give --even-if-worse."
+        )
 
 
-def _compare(model: Model, patients: Sequence[str], pairs: Sequence[bundle.Pair]) -> Iterator[Comparison]:
-    for patient, pair in zip(patients, tqdm(pairs, "Measuring accuracy", unit="scan"), strict=True):
-        made = Grid.of(pair.ct).resample(synthesize(pair.mr, model).ct, AIR_HU)
-        inside = np.nonzero(sitk.GetArrayViewFromImage(pair.mask))
-        yield Comparison(patient, *(sitk.GetArrayViewFromImage(image)[inside] for image in (pair.ct, made)))
-
-
-def _accuracy(scores: Scores) -> Accuracy:
-    return Accuracy(
-        data="Pairs held out from its own training data",
-        patients=len(scores.patients),
-        mae_hu=round(scores.mae_hu, 1),
-        tissues=scores.tissues,
+def _write_card(
+    folder: Path, record: RunRecord, scores: Scores | None, in_training: Scores | None, disagreement_hu: float
+) -> None:
+    cases, start = record.split.training, record.recipe.generator.start_from
+    card = model_card(
+        "trained-card.md.j2",
+        read_manifest(folder),
+        scores,
+        recipe=record.recipe,
+        processes=record.processes,
+        paired=len(patients_of(case for case in cases if case.paired)),
+        only_mr=sum(not case.ct for case in cases),
+        only_ct=sum(not case.mr for case in cases),
+        parent=mr2ct_models.load(start).manifest if start and start in mr2ct_models.names() else None,
+        in_training=in_training,
+        disagreement_hu=disagreement_hu,
     )
-
-
-def _limits(plan: Plan) -> QaLimits:
-    """Whatever the recipe states under [model.qa] wins over what is derived."""
-    model = plan.recipe.model
-    images = (
-        TrainingImages(case.patient, case.mr and read_scan(case.mr, "MR"), case.ct and read_scan(case.ct, "CT"))
-        for case in tqdm(plan.split.training, "Deriving QA limits", unit="scan")
-    )
-    derived = derive_limits(model.site, model.sequence, images, "its training scans")
-    stated = {name: value for name, value in model.qa if value}
-    return derived.model_copy(update=stated | {"measures": derived.measures | model.qa.measures})
+    (folder / CARD_FILE).write_text(card, "utf-8")

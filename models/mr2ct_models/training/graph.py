@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from mr2ct.bundle.manifest import Description, Network
 from mr2ct.core.errors import ModelError
-from mr2ct.synthesis.session import create_session
+from mr2ct.synthesis.session import create_session, graph_input
 from mr2ct_models.training.networks import HU_PER_UNIT
-from mr2ct_models.training.recipe import Generator
 
 MAX_DISAGREEMENT_HU = 1.0
 
@@ -25,9 +25,11 @@ class _InHounsfieldUnits(nn.Module):
         return self.net(mr) * HU_PER_UNIT
 
 
-def write_graph(generator: nn.Module, settings: Generator, path: Path) -> None:
-    axes = {0: "batch"} | dict(enumerate(("slices", "rows", "columns")[-settings.dimensions :], 2))
-    example = torch.zeros(1, 1, *[2 * settings.size_multiple] * settings.dimensions)
+def write_graph(generator: nn.Module, model: Description, path: Path) -> None:
+    """Writes a generator as a graph that takes any size and gives HU."""
+    dimensions = model.network.dimensions
+    axes = {0: "batch"} | dict(enumerate(("slices", "rows", "columns")[-dimensions:], 2))
+    example = torch.zeros(1, model.channel_count, *[2 * model.network.size_multiple[-1]] * dimensions)
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         # The tracing exporter folds batch norm and gives plain operators, which the int8 form relies on.
         torch.onnx.export(
@@ -43,14 +45,13 @@ def write_graph(generator: nn.Module, settings: Generator, path: Path) -> None:
 
 
 @torch.no_grad()
-def check_agreement(generator: nn.Module, settings: Generator, graph: Path, tiles: Iterable[np.ndarray]) -> float:
-    """The largest difference in HU at any voxel, with the graph run as serving runs it. Tiles are (1, z, y, x)."""
-    session, reference = create_session(graph.read_bytes(), settings.dimensions, "cpu", "fp32"), generator.eval()
+def check_agreement(generator: nn.Module, network: Network, graph: Path, tiles: Iterable[np.ndarray]) -> float:
+    """The largest difference in HU between PyTorch and the served graph, at any voxel. Raises if it is too large."""
+    session = create_session([graph.read_bytes()], network)
     differences = []
     for tile in tiles:
-        mr = torch.from_numpy(tile)
-        expected = reference(mr[None] if settings.dimensions == 3 else mr).reshape(tile.shape) * HU_PER_UNIT
-        differences.append(np.abs(session.run(tile) - expected.numpy()).max())
+        expected = generator.eval()(torch.from_numpy(graph_input(tile, network.dimensions))) * HU_PER_UNIT
+        differences.append(np.abs(session.run(tile).ravel() - expected.numpy().ravel()).max())
     worst_hu = float(np.max(differences))
     if not worst_hu <= MAX_DISAGREEMENT_HU:
         raise ModelError(f"The ONNX graph differs from PyTorch by {worst_hu:.3g} HU, so no bundle was written.")

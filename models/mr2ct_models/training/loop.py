@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -13,14 +14,15 @@ from tqdm import tqdm
 from mr2ct.core.atomic_files import replaced_file
 from mr2ct.core.errors import ModelError
 from mr2ct_models.bundle import WEIGHTS_FILE
+from mr2ct_models.scores import Scores
 from mr2ct_models.training import processes, run
 from mr2ct_models.training.batches import Batches
 from mr2ct_models.training.curves import Point, write_curves
 from mr2ct_models.training.dataset import Split, folds, load_all
 from mr2ct_models.training.recipe import Recipe
 from mr2ct_models.training.trainer import Trainer
-from mr2ct_models.training.validation import Scores, validate
-from mr2ct_models.training.volumes import load_pair
+from mr2ct_models.training.validation import validate, validate_starting_model
+from mr2ct_models.training.volumes import Volume, load_pair
 
 CURVE_POINTS = 200
 MAX_STEPS_PER_POINT = 100
@@ -29,38 +31,29 @@ VALIDATION_CURVE = "validation MAE (HU)"
 
 
 def train(recipe: Recipe, split: Split, folder: Path, device: torch.device, checkpoint_s: float = 60) -> Scores | None:
-    """Trains, or resumes, to the recipe's last step. The result is the last weights, not the best validated ones."""
+    """Trains, or resumes, to the recipe's last step, and scores the last weights: never the best validated ones."""
     leading = processes.rank() == 0
-    plan = run.Plan(recipe=recipe, split=split, data_sha256=split.fingerprint(), processes=processes.count())
+    record = run.RunRecord(recipe=recipe, split=split, data_sha256=split.fingerprint(), processes=processes.count())
     trainer = Trainer(recipe, device)
-    with run.claimed(folder, plan) if leading else nullcontext():
+    with run.claimed(folder, record) if leading else nullcontext():
         processes.wait_for_all()
         history = _resume(trainer, folder)
-        if trainer.steps_done == recipe.steps and (folder / run.SCORES_FILE).exists():
-            return Scores.model_validate_json((folder / run.SCORES_FILE).read_bytes()) if leading else None
+        if trainer.steps_done == recipe.steps and (scores := run.read_scores(folder)):
+            return scores if leading else None
         validation = load_all(load_pair, split.validation, recipe.model) if leading else []
         if trainer.steps_done < recipe.steps:
-            batches, saved_at = Batches(recipe, split.training, device), time.monotonic()
-            with tqdm(None, folder.name, recipe.steps, initial=trainer.steps_done, disable=not leading) as bar:
-                while trainer.steps_done < recipe.steps:
-                    history += _train_to_next_point(trainer, batches)
-                    step = trainer.steps_done
-                    bar.set_postfix({name: value for at, name, value in history[-12:] if at == step}, refresh=False)
-                    bar.update(step - bar.n)
-                    if validation and step % STEPS_PER_VALIDATION == 0 and step < recipe.steps:
-                        history.append((step, VALIDATION_CURVE, validate(trainer.averaged, validation, recipe).mae_hu))
-                    if leading and (step == recipe.steps or time.monotonic() - saved_at >= checkpoint_s):
-                        _save(trainer, history, folder)
-                        saved_at = time.monotonic()
-        if leading:
-            weights = {name: value.contiguous() for name, value in trainer.averaged.state_dict().items()}
-            with replaced_file(folder / WEIGHTS_FILE) as draft:
-                save_file(weights, draft)
-        if not validation:
+            _train_to_end(trainer, Batches(recipe, split.training, device), validation, history, folder, checkpoint_s)
+        if not leading:
             return None
-        scores = validate(trainer.averaged, validation, recipe)
-        write_curves(folder, [*history, (recipe.steps, VALIDATION_CURVE, scores.mae_hu)])
-        run.write_json(folder / run.SCORES_FILE, scores)
+        scores = None
+        if validation:
+            start = validate_starting_model(recipe, split.validation, device)
+            scores = validate(trainer.averaged, validation, recipe).model_copy(update={"start": start})
+            write_curves(folder, [*history, (recipe.steps, VALIDATION_CURVE, scores.mae_hu)])
+        with replaced_file(folder / WEIGHTS_FILE) as draft:
+            save_file({name: value.contiguous() for name, value in trainer.averaged.state_dict().items()}, draft)
+        if scores:
+            run.write_json(folder / run.SCORES_FILE, scores)
         return scores
 
 
@@ -74,13 +67,40 @@ def cross_validate(
     ]
     if not any(results):
         return None
-    scores = Scores.of([patient for result in results if result for patient in result.patients])
+    before = [patient for result in results if result and result.start for patient in result.start.patients]
+    after = [patient for result in results if result for patient in result.patients]
+    scores = Scores.of(after, Scores.of(before) if before else None)
     run.write_json(folder / "cross-validation.json", scores)
     return scores
 
 
+def _train_to_end(
+    trainer: Trainer,
+    batches: Batches,
+    validation: Sequence[Volume],
+    history: list[Point],
+    folder: Path,
+    checkpoint_s: float,
+) -> None:
+    """Adds to `history` as it goes, and writes a checkpoint now and then."""
+    recipe, leading = trainer.recipe, processes.rank() == 0
+    saved_at = time.monotonic()
+    with tqdm(None, folder.name, recipe.steps, initial=trainer.steps_done, disable=not leading) as bar:
+        while trainer.steps_done < recipe.steps:
+            points = _train_to_next_point(trainer, batches)
+            history += points
+            step = trainer.steps_done
+            bar.set_postfix({name: value for _, name, value in points}, refresh=False)
+            bar.update(step - bar.n)
+            if validation and step % STEPS_PER_VALIDATION == 0 and step < recipe.steps:
+                history.append((step, VALIDATION_CURVE, validate(trainer.averaged, validation, recipe).mae_hu))
+            if leading and (step == recipe.steps or time.monotonic() - saved_at >= checkpoint_s):
+                _save(trainer, history, folder)
+                saved_at = time.monotonic()
+
+
 def _train_to_next_point(trainer: Trainer, batches: Batches) -> list[Point]:
-    """Only here does the host wait for the device."""
+    """Trains up to the next point of the curves, and returns it. Only here does the host wait for the device."""
     total = trainer.recipe.steps
     stride = next((n for n in (MAX_STEPS_PER_POINT, 50, 20, 10, 5, 2) if n * CURVE_POINTS <= total), 1)
     values: dict[str, list[Tensor]] = {}

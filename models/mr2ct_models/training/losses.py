@@ -16,7 +16,7 @@ def _weighted_mean(values: Tensor, weight: Tensor) -> Tensor:
 
 
 def p_distance(made: Tensor, real: Tensor, weight: Tensor, p: float) -> Tensor:
-    """The mean of |made − real| to the power p: the mean absolute error at 1, method A's distance at 1.5."""
+    """The mean of |made − real| to the power p: the mean absolute error at 1, the dense-cycle-GAN's at 1.5."""
     return _weighted_mean((made - real).abs().pow(p), weight)
 
 
@@ -31,7 +31,7 @@ def gradient_difference(made: Tensor, real: Tensor, weight: Tensor) -> Tensor:
 
 
 def mutual_information(made: Tensor, real: Tensor, weight: Tensor) -> Tensor:
-    """In nats, averaged over the batch, from a joint histogram that spreads each voxel over the nearest bins."""
+    """The mean mutual information in nats, from a joint histogram that spreads each voxel over the nearest bins."""
     with full_precision(made):
         joint = (_soft_bins(made) * weight.flatten(1)[..., None]).transpose(1, 2) @ _soft_bins(real)
     joint = joint / joint.sum((1, 2), keepdim=True).clamp(min=_TINY)
@@ -47,11 +47,11 @@ def _soft_bins(image: Tensor) -> Tensor:
     return torch.softmax(-2 * distance.square(), dim=-1)
 
 
-def absolute_verdict(scores: Tensor, real: bool) -> Tensor:
-    """Method A's adversarial term: the mean absolute distance of the scores from 1 (real) or 0 (made)."""
+def l1_adversarial(scores: Tensor, real: bool) -> Tensor:
+    """The adversarial loss as the mean absolute distance of a discriminator's scores from 1 (real) or 0 (made)."""
     return (scores - float(real)).abs().mean()
 
 
-def cross_entropy_verdict(logits: Tensor, real: bool) -> Tensor:
-    """Method B's adversarial term: binary cross-entropy of the scores' sigmoid."""
+def cross_entropy_adversarial(logits: Tensor, real: bool) -> Tensor:
+    """The adversarial loss as the binary cross-entropy of a discriminator's sigmoid."""
     return functional.binary_cross_entropy_with_logits(logits, torch.full_like(logits, float(real)))

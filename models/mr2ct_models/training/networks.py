@@ -1,4 +1,4 @@
-"""Generators and discriminators. Tensors are (batch, 1, rows, columns) or (batch, 1, slices, rows, columns).
+"""Generators and discriminators. Tensors are (batch, channel, [slices,] rows, columns).
 
 A CT is held in HU / 1000 throughout training, and an MR as the model's normalisation leaves it.
 """
@@ -15,7 +15,7 @@ AIR = -1.0
 
 
 def full_precision(like: Tensor) -> torch.autocast:
-    """For last layers and long sums: bfloat16 has 8 bits of precision, which would be steps of several HU."""
+    """Turns mixed precision off, for last layers and long sums: bfloat16 would give steps of several HU."""
     return torch.autocast("cuda" if like.is_cuda else "cpu", enabled=False)
 
 
@@ -60,11 +60,11 @@ class PlainBlock(nn.Module):
 
 
 class VolumeGenerator(nn.Module):
-    """Method A's generator: two convolutions down, the blocks, two transposed convolutions up, tanh."""
+    """The dense-cycle-GAN's generator: two convolutions down, the blocks, two transposed convolutions up, tanh."""
 
-    def __init__(self, k: int, blocks: Sequence[nn.Module]) -> None:
+    def __init__(self, k: int, blocks: Sequence[nn.Module], channels: int = 1) -> None:
         super().__init__()
-        self.down = nn.ModuleList(nn.Conv3d(inputs, k, (3, 4, 4), (1, 2, 2), 1) for inputs in (1, k))
+        self.down = nn.ModuleList(nn.Conv3d(inputs, k, (3, 4, 4), (1, 2, 2), 1) for inputs in (channels, k))
         self.blocks = nn.Sequential(*blocks)
         self.up = nn.ModuleList(nn.ConvTranspose3d(k, outputs, (1, 4, 4), (1, 2, 2), (0, 1, 1)) for outputs in (k, 1))
 
@@ -77,6 +77,8 @@ class VolumeGenerator(nn.Module):
 
 
 class ResidualBlock(nn.Module):
+    """Two convolutions with batch norm, added to their input."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
         self.first = _conv_norm(width, width)
@@ -89,9 +91,9 @@ class ResidualBlock(nn.Module):
 class ResidualUNet(nn.Module):
     """The 2D network of `brain-t1`."""
 
-    def __init__(self, widths: Sequence[int]) -> None:
+    def __init__(self, widths: Sequence[int], channels: int = 1) -> None:
         super().__init__()
-        self.stem = _conv_norm_relu(1, widths[0], widths[0])
+        self.stem = _conv_norm_relu(channels, widths[0], widths[0])
         self.down = nn.ModuleList(
             nn.Sequential(_conv_norm(fine, coarse, stride=2), nn.ReLU(), ResidualBlock(coarse))
             for fine, coarse in pairwise(widths)
@@ -112,11 +114,13 @@ class ResidualUNet(nn.Module):
 
 
 class UNet(nn.Module):
-    """Method B's generator. Its sigmoid spans one fixed range, −1100 to 3100 HU, for every patient."""
+    """The U-Net GAN's generator. Its sigmoid spans one fixed range, −1100 to 3100 HU, for every patient."""
 
-    def __init__(self, widths: Sequence[int]) -> None:
+    def __init__(self, widths: Sequence[int], channels: int = 1) -> None:
         super().__init__()
-        self.down = nn.ModuleList(_conv_norm_relu(fine, *[coarse] * 3) for fine, coarse in pairwise([1, *widths]))
+        self.down = nn.ModuleList(
+            _conv_norm_relu(fine, *[coarse] * 3) for fine, coarse in pairwise([channels, *widths])
+        )
         self.dropout = nn.Dropout(0.5)
         self.up = nn.ModuleList(nn.ConvTranspose2d(coarse, fine, 2, 2) for fine, coarse in pairwise(widths))
         self.merge = nn.ModuleList(_conv_norm_relu(2 * width, width, width) for width in widths[:-1])
@@ -137,7 +141,7 @@ class UNet(nn.Module):
 
 
 class PatchDiscriminator(nn.Module):
-    """Method A's discriminator: a score for each neighbourhood, meant to be 1 where real and 0 where made."""
+    """The dense-cycle-GAN's discriminator: a score for each neighbourhood, 1 where real and 0 where made."""
 
     def __init__(self, channels: int, dimensions: int) -> None:
         super().__init__()
@@ -153,7 +157,7 @@ class PatchDiscriminator(nn.Module):
 
 
 class ClassifierDiscriminator(nn.Module):
-    """Method B's discriminator: six convolutions and five dense layers. The loss applies its sigmoid."""
+    """The U-Net GAN's discriminator: six convolutions and five dense layers. The loss applies its sigmoid."""
 
     def __init__(self, channels: int, rows: int, columns: int) -> None:
         super().__init__()

@@ -8,12 +8,12 @@ from torch.nn import functional
 
 
 def uniform(like: Tensor, low: float, high: float) -> Tensor:
-    """One value per patch."""
+    """One random value for each patch, shaped to broadcast over it."""
     return torch.rand(len(like), *[1] * (like.ndim - 1), device=like.device) * (high - low) + low
 
 
 def chance(like: Tensor, probability: float) -> Tensor:
-    """1 or 0 per patch."""
+    """For each patch, 1 with this probability and otherwise 0."""
     return (uniform(like, 0, 1) < probability).float()
 
 

@@ -22,7 +22,7 @@ OVERHANG_VOXELS = 4
 
 
 class PatchSource:
-    """A stack is one volume seen along one axis. Each is drawn from equally often."""
+    """Volumes on the device, to cut patches from. Each view of each volume is drawn from equally often."""
 
     def __init__(self, volumes: Sequence[Volume], device: torch.device) -> None:
         random = np.random.default_rng(0)
@@ -46,7 +46,7 @@ class PatchSource:
         self.voxels = torch.cat([torch.from_numpy(volume.channels).flatten(1).T.to(device) for volume in volumes])
 
     def draw(self, count: int, patch: Sequence[int], warp: Augmentation, bone_share: float = 0.0) -> Tensor:
-        """(count, channels, *patch), with 0 in every channel beyond a volume's edge."""
+        """Random patches, indexed (patch, channel, *size), with 0 in every channel beyond a volume's edge."""
         device = self.voxels.device
         stack = torch.randint(len(self.starts), (count,), device=device)
         on_bone = (torch.rand(count, device=device) < bone_share).long()

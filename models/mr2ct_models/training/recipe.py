@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from mr2ct.bundle.manifest import Description
+from mr2ct.bundle.manifest import Description, Output
 from mr2ct.core.strict_model import StrictModel
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -27,7 +27,7 @@ class Data(StrictModel):
 
 
 class Generator(StrictModel):
-    """The 3D kinds take one width, k. The 2D kinds take one for each level."""
+    """The network's kind and size. The 3D kinds take one width, and the 2D kinds one for each level."""
 
     kind: Literal["dense", "fcn", "residual-unet", "unet"]
     widths: tuple[Side, ...] = Field(min_length=1, max_length=8)
@@ -36,10 +36,12 @@ class Generator(StrictModel):
 
     @property
     def dimensions(self) -> Literal[2, 3]:
+        """Whether the kind works on planes or on volumes."""
         return 3 if self.kind in ("dense", "fcn") else 2
 
     @property
     def size_multiple(self) -> int:
+        """What the rows and columns of its input must be a multiple of."""
         return 4 if self.dimensions == 3 else 2 ** (len(self.widths) - 1)
 
     @model_validator(mode="after")
@@ -99,7 +101,7 @@ class Loss(StrictModel):
 
 
 class Stage(StrictModel):
-    """`batch` counts the paired patches of one process, and `unpaired_batch` those that each direction adds."""
+    """One stretch of training. `batch` counts the paired patches of one process; the other batches come on top."""
 
     steps: PositiveInt
     batch: int = Field(ge=0, le=4096)
@@ -129,6 +131,7 @@ class Stage(StrictModel):
         return self.both_directions or self.reverse_only
 
     def rate_factor(self, step: int) -> float:
+        """The share of the learning rates that holds at a step of this stage."""
         falling = 1 - step / self.steps if self.schedule == "linear" else 1.0
         return falling * min(1.0, (step + 1) / (self.warmup_steps + 1))
 
@@ -146,6 +149,8 @@ class Stage(StrictModel):
 
 
 class Recipe(StrictModel):
+    """All that decides a run's result, but for the scans."""
+
     model: Description
     data: Data = Data()
     generator: Generator
@@ -158,20 +163,40 @@ class Recipe(StrictModel):
 
     @property
     def steps(self) -> int:
+        """The steps of all stages."""
         return sum(stage.steps for stage in self.stages.values())
 
     def using(self, folder: Path | None, start_from: str | None = None) -> Self:
+        """The recipe with another data folder or starting model."""
         data = self.data.model_copy(update={"folder": folder.resolve()} if folder else {})
         generator = self.generator.model_copy(update={} if start_from is None else {"start_from": start_from})
         return self.model_copy(update={"data": data, "generator": generator})
 
+    def __str__(self) -> str:
+        grid = " × ".join(f"{spacing:g}" for spacing in self.model.preprocessing.spacing_mm)
+        last = list(self.stages.values())[-1]
+        return (
+            f"{self.generator.kind} of widths {list(self.generator.widths)}, {', '.join(self.model.network.views)}, "
+            f"at {grid} mm; {self.steps} steps of {last.batch} patches of {' × '.join(map(str, last.patch))}."
+        )
+
+    def _learns_from_pairs_alone(self) -> bool:
+        plain_data = self.data == Data(folder=self.data.folder)
+        return plain_data and self.discriminator == "patch" and not any(s.trains_reverse for s in self.stages.values())
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        generator, reverse_trained = self.generator, False
+        generator = self.generator
         if self.model.accuracy:
             raise ValueError("model.accuracy is measured by `mr2ct export`, and cannot be stated")
         if self.model.network.dimensions != generator.dimensions:
             raise ValueError(f"the {generator.kind} generator needs model.network.dimensions = {generator.dimensions}")
+        if self.model.network.tile or self.model.network.output != Output():
+            raise ValueError("model.network.tile and output are for imported networks")
+        if self.model.channel_count > 1 and not self._learns_from_pairs_alone():
+            raise ValueError(
+                "several channels need plain pairs: no reverse direction, further scans, teacher or classifier"
+            )
         if not self.model.preprocessing.normalisation:
             raise ValueError("model.preprocessing.normalisation is missing")
         if self.discriminator == "classifier":
@@ -179,8 +204,13 @@ class Recipe(StrictModel):
                 raise ValueError("the classifier discriminator needs a 2D generator and one patch size")
             if any(stage.loss.adversarial and stage.batch < 2 for stage in self.stages.values()):
                 raise ValueError("the classifier discriminator needs a batch of 2 or more, for its batch norm")
+        return self
+
+    @model_validator(mode="after")
+    def _stages_fit(self) -> Self:
+        generator, multiple = self.generator, self.generator.size_multiple
+        reverse_trained = False
         for name, stage in self.stages.items():
-            multiple = generator.size_multiple
             if len(stage.patch) != generator.dimensions or any(n % multiple or n == multiple for n in stage.patch[-2:]):
                 raise ValueError(
                     f"stage {name}: patch needs {generator.dimensions} sizes, the last two of them multiples of "

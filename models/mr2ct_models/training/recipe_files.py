@@ -6,19 +6,21 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, PositiveFloat, TypeAdapter, ValidationError
 
+from mr2ct.bundle.channels import Channels
 from mr2ct.core.errors import UsageError, describe
+from mr2ct_models.descriptions import Table, read_toml, with_profile
 from mr2ct_models.training.recipe import Recipe
+from mr2ct_models.training.sizing import sized_table
 
 SHIPPED_RECIPES = Path(__file__).parent / "recipes"
-MAX_RECIPE_BYTES = 2**20
 MAX_EXTENDS = 16
-
-Table = dict[str, Any]
+_SPACING: TypeAdapter[Sequence[float] | None] = TypeAdapter(tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None)
 
 
 def recipe_names() -> list[str]:
+    """The names of the shipped recipes."""
     return sorted(path.stem for path in SHIPPED_RECIPES.glob("*.toml"))
 
 
@@ -28,9 +30,39 @@ def list_recipes() -> str:
     return "\n".join(f"{name:20}{line.removeprefix('#')}" for name, line in opening.items())
 
 
-def read_recipe(source: str | Path, changes: Sequence[str] = (), steps: int | None = None) -> Recipe:
-    """`changes` are lines such as `training.batch=4`. `steps` is shared out among the stages in proportion."""
-    table = reduce(_overlaid, map(_change, changes), _read(str(source), Path.cwd(), MAX_EXTENDS))
+class StatedInput(BaseModel):
+    """What a recipe or an import description says of the MR, which is all that `mr2ct prepare` needs of it."""
+
+    sequence: str | None = None
+    channels: Channels = ()
+
+
+def read_stated_input(source: str) -> StatedInput:
+    """Reads the sequence and the channels from a recipe, an import description or a `model.toml`."""
+    table = _read(source, Path.cwd(), MAX_EXTENDS)
+    try:
+        return StatedInput.model_validate(table.get("model", table))
+    except ValidationError as error:
+        raise UsageError(f"{source} is wrong. {describe(error)}") from None
+
+
+def read_recipe(
+    source: str | Path, changes: Sequence[str] = (), steps: int | None = None, data: Path | None = None
+) -> Recipe:
+    """Reads a shipped recipe or a file. `changes` are lines such as `training.batch=4`.
+
+    `steps` is shared out among the stages in proportion. `data` replaces the recipe's `data.folder`.
+    """
+    profile_last = sorted(changes, key=lambda line: line.strip().startswith("model.qa"))
+    table = reduce(_overlaid, map(_change, profile_last), _read(str(source), Path.cwd(), MAX_EXTENDS))
+    if data:
+        table = _merged(table, {"data": {"folder": data.resolve()}})
+    if isinstance(model := table.get("model"), dict):
+        if missing := [key for key in ("site", "sequence") if key not in model]:
+            raise UsageError(f"State {' and '.join(f'model.{key}' for key in missing)}, in a recipe or with --set.")
+        table["model"] = with_profile(model, "model.qa.profile")
+    if table.pop("size_from_data", False):
+        table = _merged(_sizes(table), table)
     common, stages = _training_tables(table)
     table.pop("training", None)
     table["stages"] = {name: _merged(common, stage) for name, stage in (stages or {"main": {}}).items()}
@@ -45,15 +77,30 @@ def _read(source: str, beside: Path, extends_left: int) -> Table:
     path = SHIPPED_RECIPES / f"{source}.toml" if source in recipe_names() else beside / source
     if not path.is_file():
         raise UsageError(f"There is no recipe {source!r}. Give a TOML file or one of: {', '.join(recipe_names())}.")
-    if path.stat().st_size > MAX_RECIPE_BYTES or not extends_left:
-        raise UsageError(f"A recipe may be {MAX_RECIPE_BYTES} bytes long and extend {MAX_EXTENDS} others, not itself.")
-    try:
-        table = tomllib.loads(path.read_text("utf-8-sig"))
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"The recipe {path.name} cannot be read as UTF-8 TOML: {error}") from None
+    if not extends_left:
+        raise UsageError(f"A recipe may extend {MAX_EXTENDS} others, and not itself.")
+    table = read_toml(path, "recipe")
     _anchor_paths(table, path.parent)
     base = table.pop("extends", None)
     return table if base is None else _overlaid(_read(str(base), path.parent, extends_left - 1), table)
+
+
+def _sizes(table: Table) -> Table:
+    if not (folder := _value(table, "data", "folder")):
+        raise UsageError(
+            "This recipe sizes itself from the pairs. Name the folder that `mr2ct prepare` wrote with --data."
+        )
+    try:
+        spacing_mm = _SPACING.validate_python(_value(table, "model", "preprocessing", "spacing_mm"))
+        stated = StatedInput.model_validate(table.get("model"))
+    except ValidationError as error:
+        raise UsageError(f"The recipe's spacing_mm or channels are wrong. {describe(error)}") from None
+    return sized_table(Path(folder), len(stated.channels) or 1, spacing_mm)
+
+
+def _value(table: Any, *keys: str) -> Any:
+    """The value under nested keys, or None."""
+    return reduce(lambda inner, key: inner.get(key) if isinstance(inner, dict) else None, keys, table)
 
 
 def _anchor_paths(table: Table, folder: Path) -> None:
@@ -88,7 +135,10 @@ def _training_tables(table: Table) -> tuple[Table, dict[str, Table]]:
 
 
 def _overlaid(base: Table, changes: Table) -> Table:
-    """A change under [training] reaches the stages that had a value of their own too."""
+    """The base with the changes made. One under [training] reaches the stages that had a value of their own too."""
+    another_site = _value(changes, "model", "site") not in (None, _value(base, "model", "site"))
+    if another_site and _value(base, "model", "site") and _value(base, "model", "qa", "profile"):
+        base = _merged(base, {"model": {"qa": {"profile": None}}})  # that profile was for the old site
     stages = {name: _merged(stage, _training_tables(changes)[0]) for name, stage in _training_tables(base)[1].items()}
     return _merged(base | {"stages": stages}, changes)
 

@@ -12,7 +12,7 @@ from mr2ct_models.training.noise import blur, chance, smooth_field, uniform
 
 
 def simulate_fat_suppressed_t1(maps: Tensor, weak_share: float) -> Tensor:
-    """`maps` has the channels of `preparation.tissues.Tissues`, in their order.
+    """An MR for each patch of tissue maps, which has the channels of `preparation.tissues.Tissues` in their order.
 
     In `weak_share` of the patches, fat, muscle and marrow are all but alike, and the coil's shading is strong.
     """

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from mr2ct_models.training import processes
 from mr2ct_models.training.batches import Batches
@@ -17,20 +18,22 @@ MAX_GRADIENT_NORM = 1.0
 
 
 class Trainer:
-    """A step's randomness comes from the seed, the step's number and the rank alone, so resuming is exact."""
+    """Holds a run's networks and optimisers. A step's randomness depends on its number alone, so resuming is exact."""
 
     def __init__(self, recipe: Recipe, device: torch.device) -> None:
-        self.recipe, self.device, self.steps_done = recipe, device, 0
+        self.recipe = recipe
+        self.device = device
+        self.steps_done = 0
         torch.manual_seed(recipe.seed)
         stages = recipe.stages.values()
         sides = ["ct", "mr"] if any(stage.trains_reverse for stage in stages) else ["ct"]
-        generators = {f"to_{side}": build_generator(recipe.generator) for side in sides}
+        generators = {f"to_{side}": build_generator(recipe.generator, recipe.model.channel_count) for side in sides}
         if recipe.generator.start_from:
             for generator in generators.values():
                 load_weights(generator, recipe.generator.start_from)
         groups = {"generators": generators}
         if any(stage.loss.adversarial for stage in stages):
-            groups["discriminators"] = {f"judge_{side}": build_discriminator(recipe) for side in sides}
+            groups["discriminators"] = {f"discriminator_{side}": build_discriminator(recipe) for side in sides}
         self.nets = nn.ModuleDict({name: net for group in groups.values() for name, net in group.items()}).to(device)
         if device.type == "cuda":
             torch.backends.cudnn.benchmark = True
@@ -59,7 +62,7 @@ class Trainer:
         raise ValueError("The recipe has no steps left.")
 
     def step(self, batches: Batches) -> dict[str, Tensor]:
-        """Returns the loss terms, still on the device: reading one would make the host wait."""
+        """Trains one step. The loss terms that it returns stay on the device: reading one would make the host wait."""
         stage, step = self.position()
         seeds = np.random.SeedSequence([self.recipe.seed, self.steps_done, processes.rank()])
         torch.manual_seed(int(seeds.generate_state(1, np.uint64)[0]))
@@ -70,24 +73,29 @@ class Trainer:
                 if isinstance(layer, nn.BatchNorm2d):
                     layer.eval()
         with self._mixed_precision():
-            terms, contests = generator_terms(self.nets, batch, stage)
+            terms, discriminator_batches = generator_terms(self.nets, batch, stage)
         self._descend("generators", terms, stage.learning_rate * stage.rate_factor(step), stage)
-        if contests:
+        if discriminator_batches:
             with self._mixed_precision():
-                judged = {name: contest.discriminator_loss() for name, contest in contests.items()}
-            self._descend("discriminators", judged, stage.discriminator_learning_rate * stage.rate_factor(step), stage)
-            terms |= judged
+                losses = {name: each.discriminator_loss() for name, each in discriminator_batches.items()}
+            self._descend("discriminators", losses, stage.discriminator_learning_rate * stage.rate_factor(step), stage)
+            terms |= losses
         self.scaler.update()
         self._update_average(min(stage.average, self.steps_done / (self.steps_done + 9)))
         self.steps_done += 1
         return {name: value.detach() for name, value in terms.items()}
 
     def state(self) -> dict[str, Any]:
+        """All that a checkpoint must hold."""
         return {name: part.state_dict() for name, part in self._parts().items()} | {"steps_done": self.steps_done}
 
     def restore(self, state: dict[str, Any]) -> None:
+        """Takes up a checkpoint, whichever device and precision it was written in."""
+        # Release 0.1.0 had another name for the discriminators.
+        state["nets"] = {name.replace("judge_", "discriminator_"): value for name, value in state["nets"].items()}
         for name, part in self._parts().items():
-            part.load_state_dict(state[name])
+            if state[name]:  # the loss scaler has a state only in fp16, and the run may resume in another precision
+                part.load_state_dict(state[name])
         self.steps_done = state["steps_done"]
 
     def _parts(self) -> dict[str, Any]:
@@ -114,7 +122,7 @@ class Trainer:
             [tensor for tensor in (*net.parameters(), *net.buffers()) if tensor.is_floating_point()]
             for net in (self.averaged, self.nets["to_ct"])
         )
-        torch._foreach_lerp_(averaged, current, 1 - decay)
+        get_ema_multi_avg_fn(decay)(averaged, current, self.steps_done)
 
 
 def _compute_type(precision: str, device: torch.device) -> torch.dtype:

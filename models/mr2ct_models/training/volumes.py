@@ -12,10 +12,10 @@ from mr2ct.imaging.hounsfield import AIR_HU
 from mr2ct.imaging.outline import SKIN_HU, fill_holes
 from mr2ct.synthesis.body import search_region
 from mr2ct.synthesis.model import Model
-from mr2ct.synthesis.preprocess import preprocess, to_model_grid
+from mr2ct.synthesis.preprocess import NetworkInput, network_input, to_model_grid
 from mr2ct.synthesis.synthesize import synthesize
 from mr2ct_models.preparation.cases import Case
-from mr2ct_models.preparation.reading import read_scan, reference_on
+from mr2ct_models.preparation.reading import read_mr, read_scan, reference_on
 from mr2ct_models.preparation.tissues import separate_tissues, with_added_fat
 from mr2ct_models.training.brain import brain_depth, without_specks_in_brain
 from mr2ct_models.training.networks import AIR, HU_PER_UNIT
@@ -27,8 +27,9 @@ TISSUE_GRID_MM = (2.0, 2.0, 3.0)
 
 @dataclass(frozen=True)
 class Volume:
-    """`channels` is (channel, z, y, x) in float16: the CT with air at 0, the loss's weight, then the MR or tissue maps.
+    """One patient's scans on the model's grid, and the axes that the model's views cut across.
 
+    `channels` is (channel, z, y, x) in float16: the CT with air at 0, the loss's weight, then the MR or tissue maps.
     The weight is 1 in the body, small in the air around it, and 0 where the truth is unknown.
     """
 
@@ -38,33 +39,38 @@ class Volume:
 
     @property
     def ct(self) -> np.ndarray:
+        """The CT in HU / 1000."""
         return self.channels[0].astype(np.float32) + AIR
 
     @property
     def weight(self) -> np.ndarray:
+        """How much each voxel counts in the loss."""
         return self.channels[1]
 
     @property
     def mr(self) -> np.ndarray:
-        return self.channels[2].astype(np.float32)
+        """The MR's channels, indexed (channel, z, y, x)."""
+        return self.channels[2:].astype(np.float32)
 
 
 def load_pair(case: Case, model: Description) -> Volume:
-    mr = _preprocessed(case, model)
-    hu, mask = reference_on(Grid.of(mr), case, mr)
-    signal = sitk.GetArrayFromImage(mr)
-    air = ~mask & (signal < DARK_MR * normalised_level(model))
-    return _volume(case, model, np.where(air, AIR_HU, hu), mask + AIR_WEIGHT * air, signal)
+    """A registered MR and CT. Where the MR is dark outside the mask, the CT counts as air."""
+    source = _preprocessed(case, model)
+    hu, mask = reference_on(Grid.of(source.mr), case, source.mr)
+    air = ~mask & (sitk.GetArrayViewFromImage(source.mr) < DARK_MR * normalised_level(model))
+    return _volume(case, model, np.where(air, AIR_HU, hu), mask + AIR_WEIGHT * air, *source.channels)
 
 
 def load_mr(case: Case, model: Description) -> Volume:
-    mr = _preprocessed(case, model)
+    """An MR without a CT."""
+    mr = _preprocessed(case, model).mr
     signal = sitk.GetArrayFromImage(mr)
     weight = np.where(search_region(signal, mr.GetSpacing()), 1, AIR_WEIGHT)
     return _volume(case, model, np.full_like(signal, AIR_HU), weight, signal)
 
 
 def load_ct(case: Case, model: Description) -> Volume:
+    """A CT without an MR."""
     assert case.ct
     hu = sitk.GetArrayFromImage(_ct_on_grid(read_scan(case.ct, "CT"), model.preprocessing.spacing_mm))
     return _volume(case, model, hu, np.where(fill_holes(hu > SKIN_HU), 1, AIR_WEIGHT), np.zeros_like(hu))
@@ -72,7 +78,7 @@ def load_ct(case: Case, model: Description) -> Volume:
 
 def load_distilled(case: Case, model: Description, teacher: Model) -> Volume:
     """An MR that has no CT, with the teacher's answer in its place: the mean for the scan and its mirror image."""
-    mr = _preprocessed(case, model)
+    mr = _preprocessed(case, model).mr
     grid, signal = Grid.of(mr), sitk.GetArrayFromImage(mr)
 
     def answer(voxels: np.ndarray) -> np.ndarray:
@@ -90,6 +96,7 @@ def with_brain_depth(volume: Volume) -> Volume:
 
 
 def load_tissues(case: Case, model: Description, added_fat_mm: float = 0) -> Volume:
+    """A CT without its contrast agent, and the tissue maps from which an MR is simulated."""
     assert case.ct
     ct = _ct_on_grid(read_scan(case.ct, "CT"), TISSUE_GRID_MM)
     hu = sitk.GetArrayFromImage(ct)
@@ -107,15 +114,14 @@ def load_tissues(case: Case, model: Description, added_fat_mm: float = 0) -> Vol
 
 def normalised_level(model: Description) -> float:
     """The signal that the model's normalisation gives to typical tissue."""
-    assert model.preprocessing.normalisation
+    assert model.preprocessing.normalisation and model.preprocessing.normalisation.target
     return model.preprocessing.normalisation.target
 
 
-def _preprocessed(case: Case, model: Description) -> sitk.Image:
-    assert case.mr
-    mr = read_scan(case.mr, "MR")
+def _preprocessed(case: Case, model: Description) -> NetworkInput:
+    mr = read_mr(case, model)
     try:
-        return preprocess(mr, model.preprocessing)
+        return network_input(mr, model)
     except InputError as error:
         raise InputError(f"{case.mr}: {error}") from None
 

@@ -6,6 +6,7 @@ from typing import Any
 
 
 def add_commands(commands: Any) -> None:
+    """Adds `train` to the command line."""
     parser = commands.add_parser(
         "train",
         help="train a model on prepared pairs",
@@ -23,31 +24,42 @@ def add_commands(commands: Any) -> None:
     validation.add_argument("--leave-one-out", action="store_true", help="one fold for each training patient")
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
     parser.add_argument("--checkpoint-seconds", type=float, default=60, metavar="S", help="(default: %(default)s)")
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=_train)
 
 
-def run(arguments: argparse.Namespace) -> None:
+def _train(arguments: argparse.Namespace) -> None:
     from mr2ct_models.training.recipe_files import list_recipes, read_recipe
 
     if arguments.recipe is None:
         print(list_recipes())
         return
     changes = [*arguments.set, *([] if arguments.seed is None else [f"seed={arguments.seed}"])]
-    recipe = read_recipe(arguments.recipe, changes, arguments.steps).using(arguments.data, arguments.start_from)
+    recipe = read_recipe(arguments.recipe, changes, arguments.steps, arguments.data).using(None, arguments.start_from)
 
-    from mr2ct_models.training import require_training_extra
+    from mr2ct_models.extras import require_extra
 
-    require_training_extra()
+    require_extra("train")
+    from mr2ct_models.preparation.stated_sequence import objection
     from mr2ct_models.training import loop, processes
     from mr2ct_models.training.dataset import find_split
 
-    split, output = find_split(recipe), arguments.output or Path("runs", recipe.model.name)
+    split = find_split(recipe)
+    output = arguments.output or Path("runs", recipe.model.name)
     in_folds = arguments.leave_one_out or arguments.folds is not None
     with processes.joined(arguments.device) as device:
+        if processes.rank() == 0:
+            print(f"Training on {device}: {recipe}", flush=True)
+            if found := objection([*split.training, *split.validation], recipe.model.sequence):
+                print(f"Warning: {found} `mr2ct export` will refuse that: correct model.sequence.", flush=True)
         if in_folds:
             scores = loop.cross_validate(recipe, split, arguments.folds, output, device, arguments.checkpoint_seconds)
         else:
             scores = loop.train(recipe, split, output, device, arguments.checkpoint_seconds)
         if processes.rank() == 0:
             print(scores or "There are no validation pairs, so the error was not measured.")
-            print(f"The folds are in {output}." if in_folds else f"Next: mr2ct export {output} BUNDLE")
+            if in_folds:
+                print(f"The folds are in {output}.")
+            elif scores and scores.is_worse_than_start:
+                print("Keep using the starting model. `mr2ct export` takes this run only with --even-if-worse.")
+            else:
+                print(f"Next: mr2ct export {output} BUNDLE")

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -10,8 +11,9 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from mr2ct.core.errors import ModelError, UsageError
-from mr2ct_models.training import loop, run
+from mr2ct.core.errors import DeviceError, ModelError, UsageError
+from mr2ct.synthesis.gpu import Gpu
+from mr2ct_models.training import loop, processes, run
 from mr2ct_models.training.batches import Batches
 from mr2ct_models.training.dataset import find_split
 from mr2ct_models.training.trainer import Trainer
@@ -55,6 +57,29 @@ def test_a_killed_run_resumes_to_the_same_bytes(cohort, tmp_path):
     assert curves.read_text() == (tmp_path / "whole/losses.csv").read_text()
 
 
+@pytest.mark.parametrize(("before", "after"), [("fp32", "fp16"), ("fp16", "bf16")])
+def test_a_run_resumes_in_another_precision(before, after, cohort, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(loop, "write_curves", lambda *_: signal.raise_signal(signal.SIGINT))
+        recipe = tiny("gan", cohort, 3, f"precision={before}")
+        loop.train(recipe, find_split(recipe), tmp_path, CPU, checkpoint_s=0)
+    first = torch.load(tmp_path / "checkpoint.pt")
+    assert train(tiny("gan", cohort, 3, f"precision={after}"), tmp_path).mae_hu < 2000
+    last = torch.load(tmp_path / "checkpoint.pt")
+    assert (first["steps_done"], last["steps_done"]) == (1, 3)
+    assert last["history"][: len(first["history"])] == first["history"]
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="PyTorch has a GPU here")
+def test_a_gpu_that_pytorch_cannot_use_is_not_passed_over_in_silence(monkeypatch):
+    monkeypatch.setattr(processes, "find_gpu", lambda: None)
+    assert processes.choose_device("auto") == CPU
+    monkeypatch.setattr(processes, "find_gpu", lambda: Gpu("NVIDIA A100", (8, 0), (13, 0)))
+    with pytest.raises(DeviceError, match=r"no working CUDA.*--device cpu"):
+        processes.choose_device("auto")
+    assert processes.choose_device("cpu") == CPU
+
+
 def test_two_processes_step_along_the_mean_of_their_gradients(cohort, tmp_path, monkeypatch):
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
     command = tiny_command("fcn", cohort, tmp_path, "--steps", "1")
@@ -81,7 +106,7 @@ def test_cross_validation_scores_each_patient_once_unseen(option, count, cohort,
     assert main(tiny_command("fcn", cohort, tmp_path, "--steps", "1", *option)) == 0
     scored = json.loads((tmp_path / "cross-validation.json").read_text())["patients"]
     assert sorted(one["patient"] for one in scored) == ["anna", "bert", "cleo"]
-    splits = [run.read_plan(fold).split for fold in tmp_path.glob("fold-*")]
+    splits = [run.read_record(fold).split for fold in tmp_path.glob("fold-*")]
     assert len(splits) == count
     for split in splits:
         unseen = {case.patient for case in split.validation} | {"dora", "emil"}
@@ -95,7 +120,7 @@ def test_no_run_and_no_other_file_is_overwritten(cohort, tmp_path):
     train(tiny("fcn", data, 1), tmp_path / "run")
     with pytest.raises(UsageError, match="differs in: stages"):
         train(tiny("fcn", data, 2), tmp_path / "run")
-    with run.claimed(tmp_path / "run", run.read_plan(tmp_path / "run")), pytest.raises(UsageError, match="Another"):
+    with run.claimed(tmp_path / "run", run.read_record(tmp_path / "run")), pytest.raises(UsageError, match="Another"):
         train(tiny("fcn", data, 1), tmp_path / "run")
     write_patient(data / "train/anna", seed=99)
     with pytest.raises(UsageError, match="differs in: scans"):

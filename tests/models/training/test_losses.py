@@ -55,11 +55,11 @@ def test_the_gradient_of_mutual_information_pulls_classes_apart():
 
 def test_adversarial_terms_by_hand():
     scores = torch.tensor([0.25, 1.5])
-    assert losses.absolute_verdict(scores, real=True) == pytest.approx((0.75 + 0.5) / 2)
-    assert losses.absolute_verdict(scores, real=False) == pytest.approx((0.25 + 1.5) / 2)
+    assert losses.l1_adversarial(scores, real=True) == pytest.approx((0.75 + 0.5) / 2)
+    assert losses.l1_adversarial(scores, real=False) == pytest.approx((0.25 + 1.5) / 2)
     three_in_four = torch.tensor([math.log(3)])
-    assert losses.cross_entropy_verdict(three_in_four, real=True) == pytest.approx(-math.log(0.75))
-    assert losses.cross_entropy_verdict(three_in_four, real=False) == pytest.approx(-math.log(0.25))
+    assert losses.cross_entropy_adversarial(three_in_four, real=True) == pytest.approx(-math.log(0.75))
+    assert losses.cross_entropy_adversarial(three_in_four, real=False) == pytest.approx(-math.log(0.25))
 
 
 @pytest.mark.parametrize("weight", [0.0, 1.0])

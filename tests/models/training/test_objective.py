@@ -21,15 +21,17 @@ def flat(*levels):
     return Patches(image, torch.ones_like(image))
 
 
-NETS = nn.ModuleDict({"to_ct": Times(2), "to_mr": Times(3), "judge_ct": Times(0.1), "judge_mr": Times(0.5)})
+NETS = nn.ModuleDict(
+    {"to_ct": Times(2), "to_mr": Times(3), "discriminator_ct": Times(0.1), "discriminator_mr": Times(0.5)}
+)
 
 
 def terms_of(batch, both_directions=True, **weights):
     stage = Stage(
         steps=1, batch=1, patch=(2, 2), learning_rate=1, both_directions=both_directions, loss=Loss(**weights)
     )
-    terms, contests = generator_terms(NETS, batch, stage)
-    terms |= {name: contest.discriminator_loss() for name, contest in contests.items()}
+    terms, shown = generator_terms(NETS, batch, stage)
+    terms |= {name: each.discriminator_loss() for name, each in shown.items()}
     return {name: float(value) for name, value in terms.items()}
 
 

@@ -43,6 +43,9 @@ def test_a_shipped_models_recipe_preprocesses_as_the_model_does(name):
         ("training.loss.cycle = 1", "both_directions"),
         ("training.loss.distance = 0", "HU scale"),
         ("training.back_translated_batch = 2", "earlier stage"),
+        ("model.site = 'pelvis and femoral heads'", "add model.qa.profile"),
+        ("model.preprocessing.normalisation = { kind = 'z-score' }", "takes no percentile"),
+        ("model.channels = [{ name = 'a' }, { name = 'b' }]\ntraining.both_directions = true", "plain pairs"),
         ("training = 4", "must be a table"),
         ("data.pairing = 'unpaired'", "batch = 0"),
         ("model.accuracy = { data = 'x', patients = 9, mae_hu = 1 }", "cannot be stated"),
@@ -52,6 +55,18 @@ def test_a_mistake_is_named(text, message, tmp_path):
     (tmp_path / "mine.toml").write_text(f'extends = "fcn"\n{text}\n')
     with pytest.raises(UsageError, match=message):
         read_recipe(tmp_path / "mine.toml")
+
+
+@pytest.mark.parametrize(
+    ("changes", "profile"),
+    [
+        ([], "head"),
+        (["model.site=Pelvis"], "trunk"),
+        (["model.qa.profile=trunk", "model.site=pelvis and femoral heads"], "trunk"),
+    ],
+)
+def test_a_profile_is_not_inherited_by_another_site(changes, profile):
+    assert read_recipe("unet-mae", changes).model.qa.profile == profile
 
 
 def test_an_unknown_or_circular_recipe_is_refused(tmp_path):
