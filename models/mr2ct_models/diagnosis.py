@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mr2ct.core.diagnosis import Diagnosis
-from mr2ct.core.errors import DeviceError, Mr2ctError
+from mr2ct.core.errors import DeviceError, DeviceLostError, Mr2ctError
 from mr2ct.core.settings import Device, Settings
 from mr2ct.synthesis.gpu import REQUIREMENTS, Gpu, find_gpu
 from mr2ct.synthesis.model import Model
@@ -53,6 +53,10 @@ def _diagnose_model(name: str, device: Device, settings: Settings) -> Diagnosis:
     try:
         model = catalogue.load(name, device, settings=settings)
         finding = _known_answer_and_time(model)
+    except DeviceLostError as error:
+        return Diagnosis(
+            subject, False, str(error), "Look for Xid errors in the kernel's log, and restart the machine."
+        )
     except DeviceError as error:
         return Diagnosis(subject, False, str(error), 'Install the extra with: pip install -c constraints.txt ".[cuda]"')
     except Mr2ctError as error:

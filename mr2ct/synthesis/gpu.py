@@ -5,6 +5,7 @@ import re
 import sys
 from dataclasses import dataclass
 
+NOT_FOUND = "no NVIDIA driver or card was found"
 REQUIREMENTS = "an NVIDIA driver of version 580 or later, and a Turing (GTX 16, RTX 20, T4) or later card"
 
 # The pinned wheels are built for CUDA 13, which came with driver 580 and dropped the cards before Turing.

@@ -16,7 +16,7 @@ from mr2ct.bundle.manifest import BundleFile, Manifest, Network, Output, Precisi
 from mr2ct.core.errors import DeviceError, DeviceLostError, ModelError
 from mr2ct.core.settings import Device
 from mr2ct.core.threads import CORES
-from mr2ct.synthesis.gpu import REQUIREMENTS, find_gpu, is_fatal
+from mr2ct.synthesis.gpu import NOT_FOUND, REQUIREMENTS, find_gpu, is_fatal
 
 logger = logging.getLogger(__name__)
 
@@ -147,7 +147,8 @@ def _on_cpu(graph: bytes, options: ort.SessionOptions) -> ort.InferenceSession:
 def _on_gpu(graph: bytes, options: ort.SessionOptions, nhwc: bool) -> ort.InferenceSession:
     cuda_options = _CUDA_OPTIONS | {"prefer_nhwc": "1" if nhwc else "0"}
     providers: list[Any] = [("CUDAExecutionProvider", cuda_options), "CPUExecutionProvider"]
-    if (gpu := find_gpu()) and gpu.problem:
+    gpu = find_gpu()
+    if gpu and gpu.problem:
         raise _no_gpu(gpu.problem)
     try:
         with redirect_stdout(io.StringIO()):  # ONNX Runtime prints its complaints about libraries
@@ -155,15 +156,15 @@ def _on_gpu(graph: bytes, options: ort.SessionOptions, nhwc: bool) -> ort.Infere
             runtime = ort.InferenceSession(graph, options, providers=providers, enable_fallback=False)
     except Exception as error:
         _raise_if_fatal(error)
-        raise _no_gpu(str(error)[:300] if gpu else "no NVIDIA driver or card was found") from error
+        raise _no_gpu(str(error)[:300] if gpu else NOT_FOUND) from error
     if "CUDAExecutionProvider" not in runtime.get_providers():
-        raise _no_gpu("CUDA's libraries did not load" if gpu else "no NVIDIA driver or card was found")
+        raise _no_gpu("CUDA's libraries did not load" if gpu else NOT_FOUND)
     return runtime
 
 
 def _no_gpu(cause: str) -> DeviceError:
     return DeviceError(
-        f"No CUDA GPU is working ({cause}). mr2ct needs its `cuda` extra, {REQUIREMENTS}. Or use --device cpu."
+        f"No CUDA GPU is working ({cause}). It takes the `cuda` extra on x86-64, {REQUIREMENTS}. Or use --device cpu."
     )
 
 

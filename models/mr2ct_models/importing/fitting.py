@@ -1,5 +1,7 @@
 """Holds a graph against its description, and fills in what the graph itself says: its tile and its size multiple."""
 
+import math
+
 import numpy as np
 import onnxruntime as ort
 
@@ -9,6 +11,7 @@ from mr2ct.synthesis.session import create_session
 
 Shape = list[int | None]  # None is a size that the graph leaves free
 
+MAX_TILE_VALUES = 2**28
 _TRIAL_SIZES = (16, 32, 64, 128, 256)
 _MOST_TRIAL_VOXELS = 2**24
 _SAME_ANSWER_HU = 0.01
@@ -86,6 +89,8 @@ class _Trial:
     def answer(self, size: tuple[int, ...]) -> np.ndarray:
         """The graph's output for one tile of this size."""
         shape = (*self.leading, *size)
+        if math.prod(shape) > MAX_TILE_VALUES:
+            raise MisfitError(f"An input of {_spelt(shape)} is past the limit of {MAX_TILE_VALUES:,} values a tile.")
         noise = np.random.default_rng(0).random(shape, np.float32)
         try:
             (answer,) = self.runtime.run([self.output], {self.runtime.get_inputs()[0].name: noise})

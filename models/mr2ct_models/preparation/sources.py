@@ -16,6 +16,7 @@ from mr2ct.io.series import Series, inspect, read_series
 from mr2ct_models.preparation.cases import visible
 
 _SUFFIX = re.compile(r"\.(nii\.gz|nii|zip|mha)$", re.IGNORECASE)
+_SYNTHRAD_GROUPS = ("task1", "brain", "pelvis", "ab", "hn", "th")
 _NAMED = re.compile(r"(?:(?P<patient>.+)[-_ .])?(?P<role>mri?|ct|mask)", re.IGNORECASE)
 
 
@@ -91,9 +92,14 @@ def find_patients(source: Path) -> list[PatientFiles]:
 
 def _group_in(entry: Path) -> list[PatientFiles]:
     """The patients of a folder such as SynthRAD's `brain`, known by subfolders that hold named scans."""
-    members = [_patient_in(each) for each in _entries(entry) if each.is_dir()] if entry.is_dir() else []
+    folders = [each for each in _entries(entry) if each.is_dir()] if entry.is_dir() else []
+    folders = [each for each in folders if not each.name.casefold().startswith("overview")]
+    members = []
+    for each in folders:
+        members += (each.name.casefold() in _SYNTHRAD_GROUPS and _group_in(each)) or [_patient_in(each)]
     volumes = sum(member.export is None and member.name.casefold() not in ("mr", "mri", "ct") for member in members)
-    return members if volumes > 2 else []
+    # Under any other name, two such subfolders may be one patient's visits.
+    return members if volumes > (0 if entry.name.casefold() in _SYNTHRAD_GROUPS else 2) else []
 
 
 def _patient_in(entry: Path) -> PatientFiles:

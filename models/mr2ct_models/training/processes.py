@@ -9,7 +9,7 @@ from torch import Tensor, distributed
 from torch.nn.utils import parameters_to_vector
 
 from mr2ct.core.errors import DeviceError
-from mr2ct.synthesis.gpu import REQUIREMENTS, find_gpu
+from mr2ct.synthesis.gpu import NOT_FOUND, REQUIREMENTS, find_gpu
 
 
 def choose_device(wanted: str) -> torch.device:
@@ -21,7 +21,7 @@ def choose_device(wanted: str) -> torch.device:
         return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
     if gpu is None and wanted == "auto":
         return torch.device("cpu")
-    cause = "no NVIDIA driver or card was found" if gpu is None else gpu.problem or "this PyTorch has no working CUDA"
+    cause = NOT_FOUND if gpu is None else gpu.problem or "this PyTorch has no working CUDA"
     raise DeviceError(
         f"PyTorch cannot use a GPU: {cause}. It needs its CUDA build, {REQUIREMENTS}. "
         "To train on the CPU, which takes far longer, give --device cpu."

@@ -171,6 +171,12 @@ def test_a_mistake_in_the_description_is_named(stated, cause, tmp_path, capsys):
     assert cause in capsys.readouterr().err
 
 
+def test_a_tile_past_the_limit_is_refused_before_it_is_allocated(tmp_path, capsys):
+    graph = export(small_unet(3), (1, 1, 4, 4, 4), tmp_path / "graph.onnx", free=True)
+    assert run_import(graph, {"dimensions": 3, "tile": {"size": [4096] * 3}}) == 3
+    assert "past the limit" in capsys.readouterr().err
+
+
 def test_a_checkpoint_is_not_opened(tmp_path, capsys):
     class LeavesAMark:
         def __reduce__(self):

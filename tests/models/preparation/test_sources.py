@@ -36,6 +36,13 @@ def test_patients_may_be_grouped_by_site(tmp_path):
     assert list(found(tmp_path, *paths)) == ["1BA000", "1BA001", "1BA002"]
 
 
+def test_a_whole_synthrad_download_holds_its_patients_and_not_its_overviews(tmp_path):
+    cases = ["brain/1BA001", "brain/1BA005", "pelvis/1PA001"]
+    paths = [f"Task1/{case}/{role}.nii.gz" for case in cases for role in ("mr", "ct", "mask")]
+    overviews = [f"Task1/{site}/overview/1.png" for site in ("brain", "pelvis")]
+    assert list(found(tmp_path, *paths, *overviews)) == ["1BA001", "1BA005", "1PA001"]
+
+
 def test_the_folder_may_be_one_patient(tmp_path):
     assert found(tmp_path, "MRI/1.dcm", "MRI/2.dcm", "ct/1.dcm", "ct/2.dcm", "ct_on_mr.nii") == {"in": ["ct", "mr"]}
 
