@@ -51,6 +51,7 @@ services:
     ports:
       - ${BIND_ADDRESS:-127.0.0.1}:8000:8000
       - ${BIND_ADDRESS:-127.0.0.1}:11112:11112
+      - ${BIND_ADDRESS:-127.0.0.1}:2762:2762
 
   worker:
     <<: *worker

@@ -13,6 +13,7 @@ import json
 import random
 import shutil
 import statistics
+import string
 import tempfile
 import threading
 import time
@@ -29,6 +30,7 @@ from sqlalchemy import insert
 import mr2ct
 import mr2ct_models
 from mr2ct.phantom import write_head_phantom
+from mr2ct_workers.jobs.labels import JobLabel
 from mr2ct_workers.settings import JobSettings
 from mr2ct_workers.store.job_store import JobStore
 from mr2ct_workers.store.tables import Job, new_id
@@ -156,44 +158,76 @@ def memory(folder, settings, _arguments):
 
 
 def stored(folder, settings, _arguments):
-    """Polling and listing with 100 finished jobs in the table, and with 100,000."""
+    """Polling, the worklist, search and paging with 100,000 finished jobs, each with a patient of its own.
+
+    One in 200 needs a person, and one in 50 is a Smith. `first_search_s` runs from the gateway's first answer.
+    """
+    generator, count = random.Random(0), 100_000
+    store = JobStore.open(JobSettings(data_dir=folder / "data", database_url=settings.get("database_url")))
+    shared = {"model": "tiny", "submitted_by": "benchmark", "input_sha256": "0" * 64, "request_sha256": "0" * 64}
+    shared |= {"state": "succeeded", "work": "done", "qa_json": " " * 5000}
+    shared |= {"started_at": time.time(), "finished_at": time.time()}
+    rows = []
+    for number in range(count):
+        waits = number % 200 == 0
+        rows.append(shared | {"id": new_id(), "series_uid": f"2.25.{number}", "verdict": "review" if waits else "pass"})
+        rows[-1]["attention"] = "approval" if waits else None
+        family, given = ("".join(generator.choices(string.ascii_lowercase, k=7)).title() for _ in range(2))
+        label = JobLabel(id=f"{number:08}", name=f"{'Smith' if number % 50 == 0 else family}^{given}")
+        (job_folder := store.storage.job(rows[-1]["id"]).path).mkdir()
+        (job_folder / "patient.json").write_text(label.model_dump_json())
+    with store.database.write() as session:
+        session.execute(insert(Job), rows)
+    store.database.close()
+
+    paths = {
+        "poll": f"/v1/jobs/{rows[0]['id']}",
+        "first_page": "/v1/jobs",
+        "last_page": "/v1/jobs?cursor=60",
+        "needs_a_person": "/v1/jobs?attention=any",
+        "none_is_stuck": "/v1/jobs?attention=stuck",
+        "by_state": "/v1/jobs?state=cancelled",
+        "by_series_uid": "/v1/jobs?series_uid=2.25.50",
+        "metrics": "/metrics",
+    }
+    searches = {
+        "by_id": {"patient": "00000050"},
+        "by_name": {"patient": "smith"},
+        "by_name_last_page": {"patient": "smith", "cursor": 3000},
+        "by_one_letter": {"patient": "a"},
+        "by_one_digit_and_attention": {"patient": "0", "attention": "any"},
+        "by_name_and_state": {"patient": "smith", "state": "succeeded"},
+        "nobody": {"patient": "no such patient"},
+    }
     with Service(folder, workers=0, **settings) as service:
-        store = JobStore(JobSettings(data_dir=service.data_dir, database_url=settings.get("database_url")))
-        job = service.client.delete(f"/v1/jobs/{service.submit(b'x')}").json()
-        shared = {"model": "tiny", "submitted_by": "benchmark", "input_sha256": "0" * 64, "request_sha256": "0" * 64}
-        shared |= {"state": "succeeded", "work": "done", "verdict": "pass", "qa_json": " " * 5000}
-        shared |= {"started_at": time.time(), "finished_at": time.time()}
-        paths = {
-            "poll": f"/v1/jobs/{job['id']}",
-            "first_page": "/v1/jobs",
-            "last_page": "/v1/jobs?cursor=60",
-            "by_state": "/v1/jobs?state=cancelled",
-            "by_series_uid": "/v1/jobs?series_uid=2.25.50",
+        started = time.perf_counter()
+        assert len(service.client.post("/v1/jobs/search", json=searches["by_id"]).json()["jobs"]) == 1
+        figures = {"first_search_s": round(time.perf_counter() - started, 1)}
+        figures |= {name: latency_ms(service, path, count=50) for name, path in paths.items()}
+        return figures | {
+            name: latency_ms(service, "/v1/jobs/search", 50, body=body) for name, body in searches.items()
         }
-        figures = {}
-        for start, stop in ((0, 100), (100, 100_000)):
-            with store.database.write() as session:
-                rows = [{**shared, "id": new_id(), "series_uid": f"2.25.{number}"} for number in range(start, stop)]
-                session.execute(insert(Job), rows)
-            figures[stop] = {name: latency_ms(service, path, count=200) for name, path in paths.items()}
-            figures[stop]["metrics"] = latency_ms(service, "/metrics", count=10)
-        return figures
 
 
 def read_input(folder, arguments):
     return arguments.input.read_bytes() if arguments.input else zipped(write_head_phantom(folder / "mr", 1))
 
 
-def latency_ms(service, path, count, pause_s=0.0):
+def latency_ms(service, path, count, pause_s=0.0, body=None):
+    """Percentiles of the time to an answer, and the gateway's mean CPU time for one."""
+    headers = {"Authorization": f"Bearer {KEY}", "Content-Type": "application/json"}
+    gateway = psutil.Process(service.gateway.pid)
+    cpu_s = sum(gateway.cpu_times()[:2])
     connection, times = http.client.HTTPConnection("127.0.0.1", service.port), []
     for _ in range(count):
         start = time.perf_counter()
-        connection.request("GET", path, headers={"Authorization": f"Bearer {KEY}"})
+        connection.request("POST" if body else "GET", path, body and json.dumps(body), headers)
         response = connection.getresponse()
         assert response.read() and response.status == 200
         times.append(1000 * (time.perf_counter() - start))
         time.sleep(pause_s)
-    return {f"p{level}_ms": round(np.percentile(times, level), 1) for level in (50, 99)}
+    cpu_ms = round(1000 * (sum(gateway.cpu_times()[:2]) - cpu_s) / count, 1)
+    return {f"p{level}_ms": round(np.percentile(times, level), 1) for level in (50, 99)} | {"cpu_ms": cpu_ms}
 
 
 def main():

@@ -3,8 +3,8 @@
 //
 //   mcs -r:System.IO.Compression -r:System.IO.Compression.FileSystem -r:System.Runtime.Serialization Eclipse.cs
 //   mono Eclipse.exe MR_FOLDER OUTPUT_FOLDER
-//   mono Eclipse.exe JOB_ID OUTPUT_FOLDER      (after approval)
 //
+// Run it again once a person has approved the CT: it finds its job. A job's ID can stand in for MR_FOLDER.
 // With ESAPI defined, it is a binary plug-in for Eclipse instead. That part is untested.
 
 using System;
@@ -28,6 +28,8 @@ namespace Mr2ct
         [DataMember(Name = "verdict")] public string Verdict;
         [DataMember(Name = "reasons")] public string Reasons;
         [DataMember(Name = "error")] public string Error;
+        [DataMember(Name = "hold")] public string Hold;
+        [DataMember(Name = "rejected_by")] public string RejectedBy;
         [DataMember(Name = "cleared")] public bool Cleared;
         [DataMember(Name = "patient_id")] public string PatientId;
         [DataMember(Name = "series_uid")] public string SeriesUid;
@@ -66,14 +68,15 @@ namespace Mr2ct
             if (!job.Cleared)
                 throw new StopException(string.Format(
                     "No CT to plan on: {0}.\n{1}\nSee {2}/#{3}", job.Verdict ?? job.State,
-                    job.Reasons ?? job.Error ?? "The job was erased or superseded.", Url, id));
+                    (job.RejectedBy != null ? job.Error : job.Hold)
+                        ?? job.Reasons ?? job.Error ?? "The job was erased or superseded.", Url, id));
             if (expectedPatientId != null && job.PatientId != expectedPatientId)
                 throw new StopException("The CT's patient ID is not that of the open patient.");
             Download(job, outputFolder);
             return job;
         }
 
-        /// <summary>Files are numbered, since their names may be the patient's.</summary>
+        /// <summary>Returns the ID of the MR's job, new or earlier. Files are numbered, since their names may be the patient's.</summary>
         static string Submit(string mrFolder)
         {
             if (Model == "") throw new StopException("Name the model in MR2CT_MODEL, such as brain-t1.");
@@ -89,7 +92,8 @@ namespace Mr2ct
                     archive.CreateEntryFromFile(path, (number++).ToString("D6") + suffix, CompressionLevel.Fastest);
                 }
             }
-            return Parse(Call("/v1/jobs?model=" + Uri.EscapeDataString(Model), packed.ToArray())).Id;
+            string address = "/v1/jobs?reuse=true&model=" + Uri.EscapeDataString(Model);
+            return Parse(Call(address, packed.ToArray())).Id;
         }
 
         /// <summary>Nothing is written until all has arrived and the CT's hash is right.</summary>
@@ -173,7 +177,7 @@ namespace VMS.TPS
             try
             {
                 Mr2ct.Client.Convert(Path.Combine(exchange, "mr"), output, context.Patient.Id);
-                System.Windows.MessageBox.Show("The synthetic CT passed its checks. Import it from " + output);
+                System.Windows.MessageBox.Show("The synthetic CT passed or was approved. Import it from " + output);
             }
             catch (Mr2ct.StopException reason)
             {

@@ -42,6 +42,15 @@ paths:
           description: An ID from `mr2ct inspect`, a series number or a UID
           title: Series
         description: An ID from `mr2ct inspect`, a series number or a UID
+      - name: reuse
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: If this MR was submitted so before and is still stored, give that job
+          default: false
+          title: Reuse
+        description: If this MR was submitted so before and is still stored, give that job
       - name: idempotency-key
         in: header
         required: false
@@ -65,6 +74,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -90,6 +100,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -111,10 +122,11 @@ paths:
                 title: Problem
                 type: object
         '503':
-          description: 'A part of the service is away: try again'
+          description: 'A part of the service cannot be reached: try again'
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -140,6 +152,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -165,6 +178,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -190,6 +204,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -215,6 +230,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -240,6 +256,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -265,6 +282,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -312,11 +330,37 @@ paths:
       tags:
       - jobs
       summary: List Jobs
-      description: Jobs, newest first. `series_uid` is the synthetic CT's.
+      description: Jobs, newest first.
       operationId: list_jobs
       security:
       - key: []
       parameters:
+      - name: attention
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - any
+            - approval
+            - withheld
+            - refused
+            - stuck
+            - recall
+            - passed-over
+            type: string
+          - type: 'null'
+          description: Why the job needs a person
+          title: Attention
+        description: Why the job needs a person
+      - name: state
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - $ref: '#/components/schemas/State'
+          - type: 'null'
+          title: State
       - name: series_uid
         in: query
         required: false
@@ -326,7 +370,9 @@ paths:
             maxLength: 128
             pattern: ^[ -~]*$
           - type: 'null'
+          description: The synthetic CT's
           title: Series Uid
+        description: The synthetic CT's
       - name: study_uid
         in: query
         required: false
@@ -337,14 +383,6 @@ paths:
             pattern: ^[ -~]*$
           - type: 'null'
           title: Study Uid
-      - name: state
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - $ref: '#/components/schemas/State'
-          - type: 'null'
-          title: State
       - name: batch_id
         in: query
         required: false
@@ -355,6 +393,15 @@ paths:
             pattern: ^[ -~]*$
           - type: 'null'
           title: Batch Id
+      - name: include_skipped
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: Also list series that were passed over, as `attention`, `state` and `patient` do anyway
+          default: false
+          title: Include Skipped
+        description: Also list series that were passed over, as `attention`, `state` and `patient` do anyway
       - name: limit
         in: query
         required: false
@@ -388,6 +435,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -413,6 +461,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -434,10 +483,11 @@ paths:
                 title: Problem
                 type: object
         '503':
-          description: 'A part of the service is away: try again'
+          description: 'A part of the service cannot be reached: try again'
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -458,6 +508,158 @@ paths:
                 - detail
                 title: Problem
                 type: object
+  /v1/jobs/search:
+    post:
+      tags:
+      - jobs
+      summary: Search Jobs
+      description: The same list, also by patient. The filters are in the body, so that no URL or proxy's log holds a name.
+      operationId: search_jobs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/JobSearch'
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobPage'
+        '401':
+          description: The key is missing or wrong
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                description: An error. `detail` names the cause and the way out.
+        '422':
+          description: A parameter or the input is refused
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                description: An error. `detail` names the cause and the way out.
+        '503':
+          description: 'A part of the service cannot be reached: try again'
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                description: An error. `detail` names the cause and the way out.
+        '400':
+          description: The request cannot be parsed
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                description: An error. `detail` names the cause and the way out.
+        '413':
+          description: Past a limit of size
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                description: An error. `detail` names the cause and the way out.
+      security:
+      - key: []
   /v1/jobs/{id}:
     get:
       tags:
@@ -496,6 +698,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -521,6 +724,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -542,10 +746,11 @@ paths:
                 title: Problem
                 type: object
         '503':
-          description: 'A part of the service is away: try again'
+          description: 'A part of the service cannot be reached: try again'
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -571,6 +776,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -593,7 +799,7 @@ paths:
                 type: object
     delete:
       tags:
-      - jobs
+      - decisions
       summary: Erase Job
       description: Cancel the job if it has not finished, and erase its images. The QA figures, hashes and audit record stay.
       operationId: erase_job
@@ -618,6 +824,33 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '404':
+          description: No such job or batch
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -643,6 +876,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -664,10 +898,11 @@ paths:
                 title: Problem
                 type: object
         '503':
-          description: 'A part of the service is away: try again'
+          description: 'A part of the service cannot be reached: try again'
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -693,31 +928,7 @@ paths:
           content:
             application/problem+json:
               schema:
-                properties:
-                  type:
-                    default: about:blank
-                    title: Type
-                    type: string
-                  title:
-                    title: Title
-                    type: string
-                  status:
-                    title: Status
-                    type: integer
-                  detail:
-                    title: Detail
-                    type: string
-                required:
-                - title
-                - status
-                - detail
-                title: Problem
-                type: object
-        '404':
-          description: No such job or batch
-          content:
-            application/problem+json:
-              schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -741,9 +952,9 @@ paths:
   /v1/jobs/{id}/approve:
     post:
       tags:
-      - jobs
+      - decisions
       summary: Approve Job
-      description: Release a CT that was withheld or awaits review. It can be downloaded as soon as this answers.
+      description: Release a CT that was withheld, awaits review or is on hold. It can be downloaded as soon as this answers.
       operationId: approve_job
       security:
       - key: []
@@ -772,106 +983,7 @@ paths:
           content:
             application/problem+json:
               schema:
-                properties:
-                  type:
-                    default: about:blank
-                    title: Type
-                    type: string
-                  title:
-                    title: Title
-                    type: string
-                  status:
-                    title: Status
-                    type: integer
-                  detail:
-                    title: Detail
-                    type: string
-                required:
-                - title
-                - status
-                - detail
-                title: Problem
-                type: object
-        '422':
-          description: A parameter or the input is refused
-          content:
-            application/problem+json:
-              schema:
-                properties:
-                  type:
-                    default: about:blank
-                    title: Type
-                    type: string
-                  title:
-                    title: Title
-                    type: string
-                  status:
-                    title: Status
-                    type: integer
-                  detail:
-                    title: Detail
-                    type: string
-                required:
-                - title
-                - status
-                - detail
-                title: Problem
-                type: object
-        '503':
-          description: 'A part of the service is away: try again'
-          content:
-            application/problem+json:
-              schema:
-                properties:
-                  type:
-                    default: about:blank
-                    title: Type
-                    type: string
-                  title:
-                    title: Title
-                    type: string
-                  status:
-                    title: Status
-                    type: integer
-                  detail:
-                    title: Detail
-                    type: string
-                required:
-                - title
-                - status
-                - detail
-                title: Problem
-                type: object
-        '400':
-          description: The request cannot be parsed
-          content:
-            application/problem+json:
-              schema:
-                properties:
-                  type:
-                    default: about:blank
-                    title: Type
-                    type: string
-                  title:
-                    title: Title
-                    type: string
-                  status:
-                    title: Status
-                    type: integer
-                  detail:
-                    title: Detail
-                    type: string
-                required:
-                - title
-                - status
-                - detail
-                title: Problem
-                type: object
-        '403':
-          description: The key's role does not allow this
-          content:
-            application/problem+json:
-              schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -897,6 +1009,111 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '422':
+          description: A parameter or the input is refused
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '503':
+          description: 'A part of the service cannot be reached: try again'
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '400':
+          description: The request cannot be parsed
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '403':
+          description: The key's role does not allow this
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -922,6 +1139,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -947,6 +1165,839 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+  /v1/jobs/{id}/reject:
+    post:
+      tags:
+      - decisions
+      summary: Reject Job
+      description: Withhold a CT for good, whatever its verdict. From then on it gets 409, and no route sends any more of
+        it.
+      operationId: reject_job
+      security:
+      - key: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Rejection'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobView'
+        '401':
+          description: The key is missing or wrong
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '404':
+          description: No such job or batch
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '422':
+          description: A parameter or the input is refused
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '503':
+          description: 'A part of the service cannot be reached: try again'
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '400':
+          description: The request cannot be parsed
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '403':
+          description: The key's role does not allow this
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '409':
+          description: The job's state, or an earlier use of the idempotency key, does not allow this
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '413':
+          description: Past a limit of size
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+  /v1/jobs/{id}/dismiss:
+    post:
+      tags:
+      - decisions
+      summary: Dismiss Job
+      description: Take a refusal, a series that was passed over or a recall off the worklist.
+      operationId: dismiss_job
+      security:
+      - key: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobView'
+        '401':
+          description: The key is missing or wrong
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '404':
+          description: No such job or batch
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '422':
+          description: A parameter or the input is refused
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '503':
+          description: 'A part of the service cannot be reached: try again'
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '403':
+          description: The key's role does not allow this
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '409':
+          description: The job's state, or an earlier use of the idempotency key, does not allow this
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+  /v1/jobs/{id}/series:
+    get:
+      tags:
+      - decisions
+      summary: List Series
+      description: The series of a job that was refused for holding several.
+      operationId: list_series
+      security:
+      - key: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SeriesChoices'
+        '401':
+          description: The key is missing or wrong
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '404':
+          description: No such job or batch
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '422':
+          description: A parameter or the input is refused
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '503':
+          description: 'A part of the service cannot be reached: try again'
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+    post:
+      tags:
+      - decisions
+      summary: Convert Series
+      description: Make a new job of one of those series, without uploading again. A repeat gives the same new job.
+      operationId: convert_series
+      security:
+      - key: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ChosenSeries'
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobView'
+        '401':
+          description: The key is missing or wrong
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '404':
+          description: No such job or batch
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '422':
+          description: A parameter or the input is refused
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '503':
+          description: 'A part of the service cannot be reached: try again'
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '400':
+          description: The request cannot be parsed
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '403':
+          description: The key's role does not allow this
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '409':
+          description: The job's state, or an earlier use of the idempotency key, does not allow this
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '413':
+          description: Past a limit of size
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '429':
+          description: 'The queue is full or the key submits too fast: see Retry-After'
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '507':
+          description: The server's storage is full
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -993,6 +2044,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1018,6 +2070,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1043,6 +2096,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1068,6 +2122,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1089,10 +2144,11 @@ paths:
                 title: Problem
                 type: object
         '503':
-          description: 'A part of the service is away: try again'
+          description: 'A part of the service cannot be reached: try again'
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1118,7 +2174,7 @@ paths:
       tags:
       - results
       summary: Download Structures
-      description: The body outline, and any structure for a density override, on the CT's slices. Withheld with the CT.
+      description: The body outline and the other structures, on the CT's slices. Withheld with the CT.
       operationId: download_structures
       security:
       - key: []
@@ -1139,6 +2195,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1164,6 +2221,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1189,6 +2247,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1214,6 +2273,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1235,10 +2295,11 @@ paths:
                 title: Problem
                 type: object
         '503':
-          description: 'A part of the service is away: try again'
+          description: 'A part of the service cannot be reached: try again'
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1285,6 +2346,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1310,6 +2372,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1335,6 +2398,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1360,6 +2424,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1381,10 +2446,173 @@ paths:
                 title: Problem
                 type: object
         '503':
-          description: 'A part of the service is away: try again'
+          description: 'A part of the service cannot be reached: try again'
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+  /v1/jobs/{id}/{mask}.nii.gz:
+    get:
+      tags:
+      - results
+      summary: Download Mask
+      description: 'For NIfTI input: the outline as `body`, or another structure such as `signal-void`. Withheld with the
+        CT.'
+      operationId: download_mask
+      security:
+      - key: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: mask
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 40
+          pattern: ^[a-z-]+$
+          examples:
+          - body
+          title: Mask
+      responses:
+        '200':
+          description: The file
+          content:
+            application/gzip: {}
+        '401':
+          description: The key is missing or wrong
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '404':
+          description: No such job or batch
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '409':
+          description: The job's state, or an earlier use of the idempotency key, does not allow this
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '422':
+          description: A parameter or the input is refused
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '503':
+          description: 'A part of the service cannot be reached: try again'
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1431,6 +2659,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1456,6 +2685,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1481,6 +2711,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1506,6 +2737,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1527,10 +2759,11 @@ paths:
                 title: Problem
                 type: object
         '503':
-          description: 'A part of the service is away: try again'
+          description: 'A part of the service cannot be reached: try again'
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1556,7 +2789,10 @@ paths:
       tags:
       - results
       summary: Download Report
-      description: The report. It is drawn just after the job ends, and this request waits for that.
+      description: 'The report. It is drawn just after the job ends, and this request waits for that.
+
+
+        While the CT is withheld, a submitter gets it without pictures.'
       operationId: download_report
       security:
       - key: []
@@ -1577,6 +2813,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1602,6 +2839,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1627,6 +2865,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1652,6 +2891,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1673,10 +2913,11 @@ paths:
                 title: Problem
                 type: object
         '503':
-          description: 'A part of the service is away: try again'
+          description: 'A part of the service cannot be reached: try again'
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1741,6 +2982,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1766,6 +3008,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1787,10 +3030,11 @@ paths:
                 title: Problem
                 type: object
         '503':
-          description: 'A part of the service is away: try again'
+          description: 'A part of the service cannot be reached: try again'
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1816,6 +3060,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1841,6 +3086,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1866,6 +3112,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1891,6 +3138,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1916,6 +3164,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -1941,6 +3190,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2016,6 +3266,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2041,6 +3292,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2062,10 +3314,11 @@ paths:
                 title: Problem
                 type: object
         '503':
-          description: 'A part of the service is away: try again'
+          description: 'A part of the service cannot be reached: try again'
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2091,6 +3344,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2151,6 +3405,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2176,6 +3431,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2201,6 +3457,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2226,6 +3483,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2247,10 +3505,11 @@ paths:
                 title: Problem
                 type: object
         '503':
-          description: 'A part of the service is away: try again'
+          description: 'A part of the service cannot be reached: try again'
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2284,6 +3543,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2309,6 +3569,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2334,6 +3595,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2359,6 +3621,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2384,6 +3647,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2409,6 +3673,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2483,6 +3748,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2508,6 +3774,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2533,6 +3800,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2558,6 +3826,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2579,10 +3848,11 @@ paths:
                 title: Problem
                 type: object
         '503':
-          description: 'A part of the service is away: try again'
+          description: 'A part of the service cannot be reached: try again'
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2616,6 +3886,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2641,6 +3912,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2666,6 +3938,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2691,6 +3964,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2716,6 +3990,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2741,6 +4016,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2812,6 +4088,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2837,6 +4114,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2862,6 +4140,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2887,6 +4166,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2908,10 +4188,11 @@ paths:
                 title: Problem
                 type: object
         '503':
-          description: 'A part of the service is away: try again'
+          description: 'A part of the service cannot be reached: try again'
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2937,6 +4218,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -2962,6 +4244,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -3036,6 +4319,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -3061,6 +4345,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -3086,6 +4371,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -3111,6 +4397,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -3132,10 +4419,11 @@ paths:
                 title: Problem
                 type: object
         '503':
-          description: 'A part of the service is away: try again'
+          description: 'A part of the service cannot be reached: try again'
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -3161,6 +4449,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -3186,6 +4475,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -3268,6 +4558,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -3293,6 +4584,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -3318,6 +4610,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -3343,6 +4636,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -3364,10 +4658,11 @@ paths:
                 title: Problem
                 type: object
         '503':
-          description: 'A part of the service is away: try again'
+          description: 'A part of the service cannot be reached: try again'
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -3393,6 +4688,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -3418,6 +4714,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -3443,7 +4740,7 @@ paths:
       tags:
       - audit
       summary: List Audit Entries
-      description: Who submitted, approved (what, and why), downloaded or erased, newest first. Needs an approver's key.
+      description: Who submitted, decided (what, and why), sent, downloaded or erased, newest first. Needs an approver's key.
       operationId: list_audit_entries
       security:
       - key: []
@@ -3491,6 +4788,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -3516,6 +4814,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -3541,6 +4840,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -3562,10 +4862,11 @@ paths:
                 title: Problem
                 type: object
         '503':
-          description: 'A part of the service is away: try again'
+          description: 'A part of the service cannot be reached: try again'
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -3625,8 +4926,9 @@ paths:
                 - status
                 - detail
                 title: Problem
+                description: An error. `detail` names the cause and the way out.
         '503':
-          description: 'A part of the service is away: try again'
+          description: 'A part of the service cannot be reached: try again'
           content:
             application/problem+json:
               schema:
@@ -3650,6 +4952,7 @@ paths:
                 - status
                 - detail
                 title: Problem
+                description: An error. `detail` names the cause and the way out.
       security:
       - key: []
   /v1/jobs/{id}/preview:
@@ -3678,6 +4981,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -3703,6 +5007,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -3728,6 +5033,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -3753,6 +5059,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -3778,6 +5085,7 @@ paths:
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -3799,10 +5107,11 @@ paths:
                 title: Problem
                 type: object
         '503':
-          description: 'A part of the service is away: try again'
+          description: 'A part of the service cannot be reached: try again'
           content:
             application/problem+json:
               schema:
+                description: An error. `detail` names the cause and the way out.
                 properties:
                   type:
                     default: about:blank
@@ -3862,8 +5171,9 @@ paths:
                 - status
                 - detail
                 title: Problem
+                description: An error. `detail` names the cause and the way out.
         '503':
-          description: 'A part of the service is away: try again'
+          description: 'A part of the service cannot be reached: try again'
           content:
             application/problem+json:
               schema:
@@ -3887,6 +5197,7 @@ paths:
                 - status
                 - detail
                 title: Problem
+                description: An error. `detail` names the cause and the way out.
       security:
       - key: []
   /healthz:
@@ -3919,7 +5230,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Health'
         '503':
-          description: 'A part of the service is away: try again'
+          description: 'A part of the service cannot be reached: try again'
           content:
             application/problem+json:
               schema:
@@ -3943,6 +5254,7 @@ paths:
                 - status
                 - detail
                 title: Problem
+                description: An error. `detail` names the cause and the way out.
   /metrics:
     get:
       tags:
@@ -3982,8 +5294,9 @@ paths:
                 - status
                 - detail
                 title: Problem
+                description: An error. `detail` names the cause and the way out.
         '503':
-          description: 'A part of the service is away: try again'
+          description: 'A part of the service cannot be reached: try again'
           content:
             application/problem+json:
               schema:
@@ -4007,6 +5320,7 @@ paths:
                 - status
                 - detail
                 title: Problem
+                description: An error. `detail` names the cause and the way out.
       security:
       - key: []
 components:
@@ -4052,11 +5366,24 @@ components:
           type: string
           maxLength: 2000
           minLength: 1
+          pattern: ^[^\x00]*$
           title: Reason
       type: object
       required:
       - reason
       title: Approval
+      description: Why a CT may be used all the same.
+    Attention:
+      type: string
+      enum:
+      - approval
+      - withheld
+      - refused
+      - stuck
+      - recall
+      - passed-over
+      title: Attention
+      description: 'Why a job needs a person. `recall`: a destination holds files of a CT that has been withdrawn.'
     AuditPage:
       properties:
         entries:
@@ -4074,6 +5401,7 @@ components:
       - entries
       - next_cursor
       title: AuditPage
+      description: Entries, newest first.
     AuditView:
       properties:
         at:
@@ -4103,6 +5431,7 @@ components:
       - job_id
       - detail
       title: AuditView
+      description: One entry of the audit record.
     BatchView:
       properties:
         id:
@@ -4153,6 +5482,7 @@ components:
       - submitted_by
       - created_at
       title: BatchView
+      description: One upload of many series.
     Caller:
       properties:
         name:
@@ -4165,6 +5495,7 @@ components:
       - name
       - role
       title: Caller
+      description: Whose key a request came with.
     Catalogue:
       properties:
         models:
@@ -4176,6 +5507,19 @@ components:
       required:
       - models
       title: Catalogue
+      description: The models that a job can name.
+    ChosenSeries:
+      properties:
+        series:
+          type: string
+          maxLength: 128
+          pattern: ^[ -~]*$
+          title: Series
+      type: object
+      required:
+      - series
+      title: ChosenSeries
+      description: The series to convert.
     Health:
       properties:
         status:
@@ -4186,6 +5530,7 @@ components:
       required:
       - status
       title: Health
+      description: The answer of a health check that passes.
     JobPage:
       properties:
         jobs:
@@ -4198,11 +5543,92 @@ components:
           - type: integer
           - type: 'null'
           title: Next Cursor
+        attention_counts:
+          additionalProperties:
+            type: integer
+          propertyNames:
+            $ref: '#/components/schemas/Attention'
+          type: object
+          title: Attention Counts
+          description: How many of all jobs need a person, for each reason
       type: object
       required:
       - jobs
       - next_cursor
+      - attention_counts
       title: JobPage
+      description: Jobs, newest first.
+    JobSearch:
+      properties:
+        attention:
+          anyOf:
+          - type: string
+            enum:
+            - any
+            - approval
+            - withheld
+            - refused
+            - stuck
+            - recall
+            - passed-over
+          - type: 'null'
+          title: Attention
+          description: Why the job needs a person
+        state:
+          anyOf:
+          - $ref: '#/components/schemas/State'
+          - type: 'null'
+        series_uid:
+          anyOf:
+          - type: string
+            maxLength: 128
+            pattern: ^[ -~]*$
+          - type: 'null'
+          title: Series Uid
+          description: The synthetic CT's
+        study_uid:
+          anyOf:
+          - type: string
+            maxLength: 128
+            pattern: ^[ -~]*$
+          - type: 'null'
+          title: Study Uid
+        batch_id:
+          anyOf:
+          - type: string
+            maxLength: 128
+            pattern: ^[ -~]*$
+          - type: 'null'
+          title: Batch Id
+        include_skipped:
+          type: boolean
+          title: Include Skipped
+          description: Also list series that were passed over, as `attention`, `state` and `patient` do anyway
+          default: false
+        limit:
+          type: integer
+          maximum: 1000.0
+          minimum: 1.0
+          title: Limit
+          default: 50
+        cursor:
+          anyOf:
+          - type: integer
+            maximum: 2147483647.0
+            minimum: 0.0
+          - type: 'null'
+          title: Cursor
+          description: '`next_cursor` of the page before'
+        patient:
+          type: string
+          maxLength: 200
+          title: Patient
+          description: Parts of the name or ID, in any order, case and accents
+          default: ''
+      additionalProperties: false
+      type: object
+      title: JobSearch
+      description: The same filters, and the patient.
     JobView:
       properties:
         id:
@@ -4240,11 +5666,22 @@ components:
           - type: string
           - type: 'null'
           title: Error
-          description: Why the job was rejected or failed
+          description: Why the job was rejected, failed or skipped
         cleared:
           type: boolean
           title: Cleared
           description: The CT passed or was approved, so it may go to a planning system
+        attention:
+          anyOf:
+          - $ref: '#/components/schemas/Attention'
+          - type: 'null'
+          description: Why the job needs a person, if it does
+        hold:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Hold
+          description: Why the CT waits for a person's approval, whatever its verdict
         model:
           type: string
           title: Model
@@ -4253,6 +5690,11 @@ components:
           - type: string
           - type: 'null'
           title: Series
+        series_choices:
+          type: integer
+          title: Series Choices
+          description: How many series `GET /v1/jobs/{id}/series` offers
+          default: 0
         batch_id:
           anyOf:
           - type: string
@@ -4305,11 +5747,6 @@ components:
         submitted_by:
           type: string
           title: Submitted By
-        approved_by:
-          anyOf:
-          - type: string
-          - type: 'null'
-          title: Approved By
         created_at:
           type: string
           format: date-time
@@ -4326,12 +5763,60 @@ components:
             format: date-time
           - type: 'null'
           title: Finished At
+        approved_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Approved By
         approved_at:
           anyOf:
           - type: string
             format: date-time
           - type: 'null'
           title: Approved At
+        approval_reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Approval Reason
+        accepted_checks:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Accepted Checks
+          description: The checks that the approver accepted, separated by commas
+        rejected_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Rejected By
+        rejected_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Rejected At
+        rejection_reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Rejection Reason
+        dismissed_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dismissed By
+        dismissed_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Dismissed At
+        erased_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Erased By
         erased_at:
           anyOf:
           - type: string
@@ -4376,6 +5861,18 @@ components:
             format: date-time
           - type: 'null'
           title: Delivered At
+        destinations_hold:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Destinations Hold
+          description: How many files each destination has been sent
+        notice:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Notice
+          description: 'Only in the answer to a decision: that another one was earlier'
       type: object
       required:
       - id
@@ -4386,8 +5883,11 @@ components:
       - reasons
       - error
       - cleared
+      - attention
+      - hold
       - model
       - series
+      - series_choices
       - batch_id
       - patient_id
       - patient_name
@@ -4399,11 +5899,19 @@ components:
       - ct_sha256
       - attempts
       - submitted_by
-      - approved_by
       - created_at
       - started_at
       - finished_at
+      - approved_by
       - approved_at
+      - approval_reason
+      - accepted_checks
+      - rejected_by
+      - rejected_at
+      - rejection_reason
+      - dismissed_by
+      - dismissed_at
+      - erased_by
       - erased_at
       - superseded_by
       - route
@@ -4411,7 +5919,10 @@ components:
       - delivery_error
       - delivery_attempts
       - delivered_at
+      - destinations_hold
+      - notice
       title: JobView
+      description: One conversion, and what was decided about it.
     ModelView:
       properties:
         name:
@@ -4450,12 +5961,73 @@ components:
       - accuracy
       - sha256
       title: ModelView
+      description: A model, and what it is meant for.
+    Rejection:
+      properties:
+        reason:
+          type: string
+          maxLength: 2000
+          minLength: 1
+          pattern: ^[^\x00]*$
+          title: Reason
+      type: object
+      required:
+      - reason
+      title: Rejection
+      description: Why a CT must not be used.
     Role:
       type: string
       enum:
       - submitter
       - approver
       title: Role
+      description: What a key may do. An approver may do all that a submitter may.
+    SeriesChoice:
+      properties:
+        series:
+          type: string
+          title: Series
+          description: Its ID, as `series` takes it
+        description:
+          type: string
+          title: Description
+        patient_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Patient Id
+        patient_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Patient Name
+        problem:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Problem
+          description: Why it cannot be converted, if its headers show that
+      type: object
+      required:
+      - series
+      - description
+      - patient_id
+      - patient_name
+      - problem
+      title: SeriesChoice
+      description: One of an upload's several series.
+    SeriesChoices:
+      properties:
+        series:
+          items:
+            $ref: '#/components/schemas/SeriesChoice'
+          type: array
+          title: Series
+      type: object
+      required:
+      - series
+      title: SeriesChoices
+      description: The series to choose from.
     SkippedSeries:
       properties:
         series:
@@ -4470,13 +6042,32 @@ components:
         reason:
           type: string
           title: Reason
+        job_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Job Id
+        patient_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Patient Id
+        patient_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Patient Name
       type: object
       required:
       - series
       - series_uid
       - description
       - reason
+      - job_id
+      - patient_id
+      - patient_name
       title: SkippedSeries
+      description: A series of a batch that does not fit the model. The `skipped` job keeps it on the worklist.
     State:
       type: string
       enum:
@@ -4486,7 +6077,9 @@ components:
       - rejected
       - failed
       - cancelled
+      - skipped
       title: State
+      description: How far a job has got. A `skipped` one only records a series that a route or a batch passed over.
     TissueAccuracy:
       properties:
         mae_hu:

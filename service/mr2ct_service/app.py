@@ -1,22 +1,25 @@
 """The HTTP application. A new door is a router in ROUTERS, and a context in `lifespan` if it runs on its own."""
 
+import threading
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
 
 from fastapi import FastAPI
 
 import mr2ct
-from mr2ct_service.api import audit, batches, dicomweb, docs, jobs, results, status
-from mr2ct_service.api.middleware import Envelope
+from mr2ct_service.api import audit, batches, decisions, dicomweb_retrieve, dicomweb_store, docs, jobs, results, status
+from mr2ct_service.api.middleware import RequestGuard
 from mr2ct_service.api.problems import answer_with_problems
 from mr2ct_service.gateway import Gateway
 from mr2ct_service.review import endpoints as review
 
 ROUTERS = [
     jobs.router,
+    decisions.router,
     results.router,
     batches.router,
-    dicomweb.router,
+    dicomweb_store.router,
+    dicomweb_retrieve.router,
     audit.router,
     review.router,
     status.router,
@@ -30,14 +33,16 @@ Send the key as `Authorization: Bearer KEY`. Errors are RFC 9457 problem JSON. N
 
 @asynccontextmanager
 async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+    """Runs the gateway's background work for as long as the app serves."""
     gateway: Gateway = app.state.gateway
     with ExitStack() as background:
         background.enter_context(gateway.sweeper.running())
+        threading.Thread(target=gateway.worklist.prepare, daemon=True).start()
         yield
 
 
 def create_app(gateway: Gateway | None) -> FastAPI:
-    """Without a gateway, the app can only describe itself."""
+    """The HTTP application. Without a gateway it can only describe itself."""
     app = FastAPI(
         title="mr2ct",
         version=mr2ct.__version__,
@@ -51,5 +56,5 @@ def create_app(gateway: Gateway | None) -> FastAPI:
     for router in ROUTERS:
         app.include_router(router)
     answer_with_problems(app)
-    app.add_middleware(Envelope)
+    app.add_middleware(RequestGuard)
     return app

@@ -11,7 +11,7 @@ from urllib.error import HTTPError
 from urllib.request import HTTPSHandler, ProxyHandler, Request, build_opener
 
 from mr2ct_service.gateway import Gateway
-from mr2ct_workers.jobs.archive import zip_chunks
+from mr2ct_workers.jobs.archive import pack
 from mr2ct_workers.store.storage import files_in
 from mr2ct_workers.store.tables import UNFINISHED, State
 
@@ -19,6 +19,7 @@ _MODEL = "brain-t1"
 
 
 def run_demo(gateway: Gateway, url: str) -> None:
+    """Converts the phantom, and prints where the result is or why there is none."""
     try:
         print(_convert_phantom(gateway, url), flush=True)
     except OSError as error:
@@ -42,7 +43,8 @@ def _convert_phantom(gateway: Gateway, url: str) -> str:
     print(f"Converting a generated head phantom with {_MODEL} ...", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         write_head_phantom(Path(scratch, "mr"))
-        job = json.loads(call(f"/v1/jobs?model={_MODEL}", b"".join(zip_chunks(files_in(Path(scratch))))))
+        with pack(files_in(Path(scratch)), Path(scratch))[0] as upload:
+            job = json.loads(call(f"/v1/jobs?model={_MODEL}", upload.read()))
     while job["state"] in UNFINISHED:
         job = json.loads(call(f"/v1/jobs/{job['id']}?wait=30"))
     if job["verdict"] is None:

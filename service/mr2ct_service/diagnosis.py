@@ -77,7 +77,7 @@ def _try_database(settings: ServiceSettings) -> str:
     try:
         return f"{'SQLite' if database.is_sqlite else 'PostgreSQL'} answers; {database.describe_schema()}."
     finally:
-        database.engine.dispose()
+        database.close()
 
 
 def _try_broker(settings: ServiceSettings) -> str:

@@ -9,7 +9,7 @@ from functools import partial
 
 from mr2ct_service.gateway import Gateway
 from mr2ct_workers.routing.closing import close_if_quiet
-from mr2ct_workers.routing.deliveries import deliver_due
+from mr2ct_workers.routing.deliveries import deliver_due, flag_unrouted
 from mr2ct_workers.routing.inbox import OpenSeries, open_series
 
 log = logging.getLogger(__name__)
@@ -20,7 +20,11 @@ _PAUSE_AFTER_FAULT_S = 5
 
 @contextmanager
 def dicom_doors(gateway: Gateway) -> Iterator[None]:
-    settings, stopping = gateway.settings, threading.Event()
+    """Runs the DICOM doors' background work for the length of the block."""
+    settings = gateway.settings
+    stopping = threading.Event()
+    senders = [route for route in gateway.routes.values() if route.send_to]
+    flag_unrouted(gateway.store, [str(route.ae_title) for route in senders])
     chores: list[Callable[[], None]] = []
     with ExitStack() as stack:
         if gateway.routes:  # pynetdicom is slow to import
@@ -34,7 +38,6 @@ def dicom_doors(gateway: Gateway) -> Iterator[None]:
                 receiver = Receiver(gateway)
                 stack.enter_context(receiver.listening())
                 chores.append(receiver.keep_series_open)
-            senders = [route for route in gateway.routes.values() if route.send_to]
             chores += [
                 partial(deliver_due, gateway.store, route, partial(connect, settings), settings.send_retry_s)
                 for route in senders
@@ -47,11 +50,12 @@ def dicom_doors(gateway: Gateway) -> Iterator[None]:
 
 class _Closer:
     def __init__(self, gateway: Gateway) -> None:
-        self._gateway, self._since = gateway, time.time()
+        self._gateway = gateway
+        self._since = time.time()
         self._failed_at: dict[OpenSeries, float] = {}
 
     def close_quiet_series(self) -> None:
-        """A series that cannot be closed yet, as when the queue is full, stays and does not hold up the others."""
+        """Closes each quiet series. One that cannot be closed yet, as when the queue is full, holds up no other."""
         recently = time.monotonic() - _PAUSE_AFTER_FAULT_S
         self._failed_at = {series: at for series, at in self._failed_at.items() if at > recently}
         for series in open_series(self._gateway.store):

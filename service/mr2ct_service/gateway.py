@@ -11,6 +11,7 @@ from mr2ct_service.settings import ServiceSettings
 from mr2ct_service.watcher import Watcher
 from mr2ct_workers.errors import BusyError
 from mr2ct_workers.jobs.sweep import Sweeper
+from mr2ct_workers.jobs.worklist import Worklist
 from mr2ct_workers.routing.routes import read_routes
 from mr2ct_workers.store.job_store import JobStore
 
@@ -24,8 +25,10 @@ class SubmissionRate:
         self._lock = threading.Lock()
 
     def count(self, submitter: str) -> None:
+        """Counts one submission, or raises `BusyError` if it is one too many."""
         with self._lock:
-            now, times = time.monotonic(), self._times[submitter]
+            now = time.monotonic()
+            times = self._times[submitter]
             if len(times) == self._per_minute and (wait_s := times[0] + 60 - now) > 0:
                 raise BusyError(
                     f"A key may submit {self._per_minute} times a minute (MR2CT_MAX_SUBMISSIONS_PER_MINUTE).",
@@ -35,12 +38,15 @@ class SubmissionRate:
 
 
 class Gateway:
+    """The settings, the routes, the store and the helpers that live as long as the gateway."""
+
     def __init__(self, settings: ServiceSettings) -> None:
         self.settings = settings
         self.routes = read_routes(settings.routes)
         self.store = JobStore.open(settings)
         self.operator_key = operator_key(settings)
         self.sweeper = Sweeper(self.store)
+        self.worklist = Worklist(self.store)
         self.watcher = Watcher(self.store)
         self.metrics = Metrics(self.store)
         self.submission_rate = SubmissionRate(settings.max_submissions_per_minute)

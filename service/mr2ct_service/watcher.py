@@ -24,13 +24,15 @@ class _Waiter:
 
 
 class Watcher:
+    """Lets requests wait for jobs."""
+
     def __init__(self, store: JobStore) -> None:
         self._store = store
         self._waiters: set[_Waiter] = set()
         self._polling: asyncio.Task[None] | None = None
 
     async def wait(self, job_ids: Collection[str], timeout_s: float, *, for_report: bool = False) -> None:
-        """Return once all of these jobs have finished, and drawn their reports if asked, or after the timeout."""
+        """Returns once all of these jobs have finished, and drawn their reports if asked, or after the timeout."""
         waiter = _Waiter(job_ids, for_report)
         self._waiters.add(waiter)
         if self._polling is None or self._polling.done():

@@ -11,21 +11,48 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import MetaData, create_engine
 
 import mr2ct
 import mr2ct_models
 from mr2ct.bundle.manifest import read_manifest
 from mr2ct.qa.site_record import read_record
 from mr2ct.result.reading import read_qa
-from tests.service.servers import Service, zipped
+from mr2ct_service.backup import restore
+from mr2ct_workers.settings import JobSettings
+from mr2ct_workers.store.database import Database
+from tests.service.conftest import postgres  # noqa: F401
+from tests.service.servers import Service, eventually, zipped
+
+
+def unpack(folder):
+    with tarfile.open(Path(__file__).with_name("0.1.0.tar.xz")) as archive:
+        archive.extractall(folder, filter="data")
+    return folder
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(Path(__file__).with_name("0.1.0.tar.xz")) as archive:
-        archive.extractall(folder, filter="data")
-    return folder
+    return unpack(tmp_path_factory.mktemp("released"))
+
+
+def in_postgres(sqlite_file, url):
+    """Fills a PostgreSQL database as that release would have: its schema, and the same rows."""
+    alembic, tables = Config(), MetaData()
+    alembic.set_main_option("script_location", "mr2ct_workers.store:migrations")
+    source, target = create_engine(f"sqlite:///{sqlite_file}"), Database(JobSettings(database_url=url)).engine
+    with source.connect() as old, target.begin() as new:
+        alembic.attributes["connection"] = new
+        command.upgrade(alembic, "0001")
+        tables.reflect(old)
+        for table in (tables.tables[name] for name in ("batches", "jobs", "audit")):
+            for row in old.execute(table.select()).mappings():
+                new.execute(table.insert(), {name: value for name, value in row.items() if name != "number"})
+    source.dispose()
+    target.dispose()
+    return url
 
 
 @pytest.fixture(scope="module")
@@ -33,10 +60,15 @@ def answers(site):
     return json.loads((site / "answers.json").read_text())
 
 
-@pytest.fixture(scope="module")
-def service(site):
-    with Service(site, models_dir=site / "models", commissioning_record=site / "record.toml", retention_days=0) as one:
-        yield one
+@pytest.fixture(scope="module", params=["sqlite", "postgres"])
+def service(request, tmp_path_factory):
+    site = unpack(tmp_path_factory.mktemp("service"))
+    settings = {"models_dir": site / "models", "commissioning_record": site / "record.toml", "retention_days": 0}
+    if request.param == "postgres":
+        empty = request.getfixturevalue("postgres").new_database()
+        settings["database_url"] = in_postgres(site / "data" / "jobs.sqlite3", empty)
+    with Service(site, **settings) as started:
+        yield started
 
 
 def assert_holds(now, then):
@@ -79,10 +111,36 @@ def test_the_commissioning_record_is_read_with_all_its_values(site):
 @pytest.mark.parametrize("kind", ["passed", "withheld", "approved", "nifti", "refused", "erased"])
 def test_a_job_and_its_files_are_as_they_were(service, answers, kind):
     then = answers["jobs"][kind]
-    assert_holds(service.job(then["job"]["id"]), then["job"])
+    unknown_then = ("patient_id", "patient_name", "series_description") if kind == "refused" else ()
+    assert_holds(service.job(then["job"]["id"]), {key: then["job"][key] for key in then["job"].keys() - unknown_then})
     for file, sha256 in then["sha256"].items():
         response = service.client.get(f"/v1/jobs/{then['job']['id']}/{file}").raise_for_status()
         assert hashlib.sha256(response.content).hexdigest() == sha256, file
+
+
+def test_the_worklist_finds_its_jobs_by_patient_and_by_what_they_need(service, answers):
+    ids = {kind: one["job"]["id"] for kind, one in answers["jobs"].items()}
+
+    def found(**search):
+        return {job["id"] for job in service.client.post("/v1/jobs/search", json=search).json()["jobs"]}
+
+    named = {ids[kind] for kind in ("passed", "withheld", "approved", "refused", "queued")}
+    eventually(lambda: found(patient="quirin zwolfer") >= named)
+    assert not found(patient="73519046") & {ids["erased"], ids["nifti"]}
+    assert (found(attention="withheld"), found(attention="refused")) == ({ids["withheld"]}, {ids["refused"]})
+    assert answers["batch"]["jobs"][0]["id"] in found(attention="approval")
+    approved = service.job(ids["approved"])
+    assert (approved["approval_reason"], approved["accepted_checks"]) == ("Measured on the grid phantom", "distortion")
+    assert service.job(ids["erased"])["erased_by"] == "operator"
+
+
+def test_a_copy_of_its_data_folder_can_be_restored(tmp_path, answers):
+    unpack(tmp_path)
+    restored = restore(tmp_path / "data", JobSettings(data_dir=tmp_path / "new"))
+    ids = {kind: one["job"]["id"] for kind, one in answers["jobs"].items()}
+    assert (restored.jobs, restored.missing) == (7, [])
+    assert {ids["withheld"], ids["queued"]} <= set(restored.held)
+    assert ids["passed"] not in restored.held, "it had been downloaded"
 
 
 def test_the_batch_and_the_audit_record_are_kept(service, answers):

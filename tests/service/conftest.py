@@ -12,6 +12,7 @@ from tests.service.servers import (
     running_redis,
     zipped,
 )
+from tests.workers.clinic import result_template
 
 
 @pytest.fixture(scope="session")
@@ -40,6 +41,12 @@ def mr_zip(mr_folder):
 def uncorrected_zip(write_mr):
     """QA always withholds its CT."""
     return zipped(write_mr(ImageType=["ORIGINAL", "PRIMARY", "M", "ND"]))
+
+
+@pytest.fixture(scope="session")
+def template(phantom, tiny_bundle, tmp_path_factory):
+    """A small result for a `Clinic` to hand out."""
+    return result_template(phantom, tiny_bundle, tmp_path_factory.mktemp("template") / "result")
 
 
 @pytest.fixture(scope="session")

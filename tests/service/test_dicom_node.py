@@ -12,6 +12,7 @@ import pytest
 from pydicom.uid import MRImageStorage, generate_uid
 from pynetdicom import AE
 
+from tests.io.dicom.series import edit
 from tests.service.peers import Orthanc, assert_same_ct, call, dcmtk, jobs_of, storescp, study_of, wait_for_jobs
 from tests.service.servers import PATIENT_ID, Postgres, Service, eventually, free_port
 
@@ -139,6 +140,8 @@ def test_sending_is_retried_across_a_restart_and_two_gateways_send_once(node, wr
     job_id = service.release(wait_for_jobs(service, mr)[0]["id"])["id"]
     job = eventually(lambda: (job := service.job(job_id))["delivery"] == "retrying" and job)
     assert job["delivery_error"] == f"TPS@127.0.0.1:{node.tps_port}: It cannot be reached."
+    assert (job["attention"], job["destinations_hold"]) == ("stuck", None)
+    assert "mr2ct_stuck_deliveries 1.0" in service.client.get("/metrics").text
 
     service.kill(service.gateway)
     service.start()
@@ -161,6 +164,7 @@ def test_a_series_half_received_outlasts_a_kill(node, write_mr):
     service.start()
     node.store("KEEP", *slices(mr)[20:])
     job = eventually(lambda: (job := wait_for_jobs(service, mr)[-1])["verdict"] and job)
+    assert "slices may be missing" in job["hold"]
     assert len(service.ct_slices(service.release(job["id"])["id"])) == len(slices(mr))
 
 
@@ -176,6 +180,24 @@ def test_late_slices_supersede_the_first_job_which_is_never_sent(node, write_mr,
     assert service.client.post(f"/v1/jobs/{first_id}/approve", json={"reason": "late"}).status_code == 409
     received = [pydicom.dcmread(path) for path in (tmp_path / "tps").glob("CT*")]
     assert [one.SeriesInstanceUID for one in received] == [second["series_uid"]] * len(slices(mr))
+
+
+def test_a_corrected_id_stops_a_transfer_and_the_record_says_what_the_destination_holds(node, write_mr, tmp_path):
+    mr, service = write_mr(PatientID="WRONG"), node.service
+    node.store("TO_TPS", *slices(mr))
+    with storescp(tmp_path / "tps", node.tps_port, "--sleep-after", "1"):
+        wrong_id = service.release(wait_for_jobs(service, mr)[0]["id"])["id"]
+        eventually(lambda: len(slices(tmp_path / "tps")) >= 2)
+        edit(slices(mr), PatientID="RIGHT")
+        node.store("TO_TPS", *slices(mr))
+        wrong, right = wait_for_jobs(service, mr, 2)
+        [stop] = eventually(lambda: [entry for entry in audited(service, "send-stop") if entry["job_id"] == wrong_id])
+    held = len(slices(tmp_path / "tps"))
+    assert held < len(slices(mr))
+    assert (wrong["superseded_by"], wrong["attention"], right["hold"]) == (right["id"], "recall", None)
+    holds = f"TPS@127.0.0.1:{node.tps_port} holds {held} of {len(slices(mr)) + 1} files"
+    assert service.job(wrong_id)["destinations_hold"] == stop["detail"]["destinations_hold"] == holds
+    assert service.client.get(f"/v1/jobs/{wrong_id}/ct.zip").status_code == 409
 
 
 def test_a_series_sent_twice_makes_one_job(node, write_mr):
@@ -226,10 +248,19 @@ def test_a_route_takes_its_own_part_and_passes_over_other_series(node, write_mr)
     assert {one.ReferencedSOPInstanceUID for one in sources} == {
         pydicom.dcmread(path).SOPInstanceUID for path in slices(water)
     }
-    assert [entry["detail"] for entry in audited(node.service, "pass-over")] == [{"route": "WATER"}]
+    [skipped] = node.service.client.get("/v1/jobs?attention=passed-over").json()["jobs"]
+    assert (skipped["patient_id"], skipped["error"]) == (PATIENT_ID, 'Route WATER takes only description = "*dixon*".')
+    assert not list((node.service.data_dir / "jobs" / skipped["id"]).rglob("*.dcm"))
+    assert [entry["job_id"] for entry in audited(node.service, "pass-over")] == [skipped["id"]]
 
     node.store("KEEP", *slices(fat), *slices(water))
-    assert "several volumes" in wait_for_jobs(node.service, water, 2)[1]["error"]
+    refused = wait_for_jobs(node.service, water, 2)[1]
+    assert ("several volumes" in refused["error"], refused["series_choices"]) == (True, 2)
+    chosen = node.service.client.post(f"/v1/jobs/{refused['id']}/series", json={"series": job["series"]}).json()
+    assert (chosen["route"], node.service.finish(chosen["id"])["series_description"]) == (
+        "KEEP",
+        job["series_description"],
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,17 @@
 """STOW-RS and WADO-RS, with Orthanc's client and dicomweb-client."""
 
+import io
 import random
+import subprocess
 
 import pydicom
 import pytest
 import requests
 from dicomweb_client import DICOMwebClient
+from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian, RTStructureSetStorage
 
-from tests.service.peers import Orthanc, assert_same_ct, jobs_of, study_of, wait_for_jobs
+from mr2ct_service.api.dicomweb_retrieve import in_explicit_vr
+from tests.service.peers import Orthanc, assert_same_ct, dcmtk, jobs_of, study_of, wait_for_jobs
 from tests.service.servers import KEY
 
 
@@ -70,6 +74,11 @@ def test_a_series_in_several_requests_gives_one_whole_ct(web, client, write_mr):
     [outline] = [one for one in client.retrieve_study(study) if one.Modality == "RTSTRUCT"]
     assert client.retrieve_series(study, outline.SeriesInstanceUID) == [outline]
 
+    answer = web.client.get(f"/dicom-web/tiny/studies/{study}/series/{outline.SeriesInstanceUID}").content
+    assert f"transfer-syntax={ExplicitVRLittleEndian}\r\n".encode() in answer[:200]
+    assert outline.file_meta.TransferSyntaxUID == ExplicitVRLittleEndian
+    assert outline == pydicom.dcmread(io.BytesIO(web.client.get(f"/v1/jobs/{job['id']}/rtstruct.dcm").content))
+
     jpeg = 'multipart/related; type="application/dicom"; transfer-syntax=1.2.840.10008.1.2.4.50'
     assert web.client.get(f"/dicom-web/tiny/studies/{study}", headers={"Accept": jpeg}).status_code == 406
     web.client.delete(f"/v1/jobs/{job['id']}")
@@ -90,6 +99,29 @@ def test_an_unreadable_part_is_reported_and_gives_no_ct(web, write_mr):
     assert [one.FailureReason for one in answer.OtherFailuresSequence] == [0xC000]
     job = web.client.get(response.headers["Location"]).json()
     assert (job["state"], job["verdict"]) == ("rejected", None)
+
+
+def test_a_request_that_is_cut_short_leaves_its_series_in_doubt(web, write_mr):
+    mr = write_mr()
+    *parts, last = contents(mr)
+    stow(web, parts, "tiny/studies")
+    headers = {"Content-Type": "multipart/related; type=application/dicom; boundary=a.b"}
+    cut = web.client.post("/dicom-web/tiny/studies", content=b"--a.b\r\n\r\n" + last[:-500], headers=headers)
+    assert cut.status_code == 400
+    assert "broke off" in wait_for_jobs(web, mr)[0]["error"]
+
+
+def test_a_contour_too_long_for_explicit_vr_arrives_whole(tmp_path):
+    outline, contour, points = pydicom.Dataset(), pydicom.Dataset(), [number / 4 for number in range(30_000)]
+    outline.SOPClassUID, outline.SOPInstanceUID = RTStructureSetStorage, "1.2.3"
+    outline.ContourSequence, contour.ContourData = [contour], points
+    outline.ensure_file_meta()
+    outline.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian
+    outline.save_as(tmp_path / "implicit.dcm", enforce_file_format=True)
+    with pytest.warns(UserWarning, match="64 kByte"):
+        (tmp_path / "explicit.dcm").write_bytes(in_explicit_vr(tmp_path / "implicit.dcm"))
+    subprocess.run([dcmtk("dcmconv"), "+uc", "+ti", tmp_path / "explicit.dcm", tmp_path / "back.dcm"], check=True)
+    assert pydicom.dcmread(tmp_path / "back.dcm").ContourSequence[0].ContourData == points
 
 
 def test_instances_of_another_study_are_refused(web, write_mr):

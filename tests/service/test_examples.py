@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import pydicom
 import pytest
 
+from tests.io.dicom.series import edit
 from tests.service.passing import SCANNER, passing_site
 from tests.service.peers import assert_same_ct, call, jobs_of, storescp, wait_for_jobs
 from tests.service.servers import KEY, PATIENT_ID, eventually, free_port
@@ -39,7 +40,7 @@ def script(request, site, tmp_path_factory):
         subprocess.run([tool("mcs"), *options, EXAMPLES / "Eclipse.cs"], check=True)
         command = [tool("mono"), program]
     else:
-        command = [sys.executable if request.param == "python3" else python2(), "-S", EXAMPLES / "raystation.py"]
+        command = [sys.executable if request.param == "python3" else python2(), "-S", EXAMPLES / "mr2ct_raystation.py"]
 
     def run(*arguments, **changes):
         environment = os.environ | site.environment | changes
@@ -74,15 +75,20 @@ def test_a_ct_that_passes_is_downloaded_and_never_over_another(script, site, wri
 
 @pytest.mark.parametrize(("correction", "verdict"), [("DIS2D", "review"), ("ND", "fail")])
 def test_any_other_verdict_stops_with_its_reasons_until_approved(script, site, write_mr, tmp_path, correction, verdict):
-    run = script(write_mr(ImageType=["ORIGINAL", "PRIMARY", "M", correction], **SCANNER), tmp_path / "ct")
-    job = latest_job(site)
+    mr = write_mr(ImageType=["ORIGINAL", "PRIMARY", "M", correction], **SCANNER)
+    run, job = script(mr, tmp_path / "ct"), latest_job(site)
     assert (run.returncode, job["verdict"]) == (1, verdict)
     assert job["reasons"] in run.stderr
     assert not (tmp_path / "ct").exists()
 
     site.service.release(job["id"])
-    assert script(job["id"], tmp_path / "ct").returncode == 0
+    edit(sorted(mr.iterdir()), InstanceCreationTime="235959")  # as a new export does
+    assert script(mr if verdict == "review" else job["id"], tmp_path / "ct").returncode == 0
     assert_holds_result(tmp_path / "ct", site, job["id"])
+
+    site.service.client.post(f"/v1/jobs/{job['id']}/reject", json={"reason": "It moved."})
+    assert "operator rejected this CT: It moved." in script(mr, tmp_path / "again").stderr
+    assert latest_job(site)["id"] == job["id"]
 
 
 def test_refusals_are_shown_without_a_traceback(script, tmp_path):
@@ -93,31 +99,39 @@ def test_refusals_are_shown_without_a_traceback(script, tmp_path):
 
 
 def test_python_2_names_a_service_that_is_down(tmp_path):
-    program = "import raystation; raystation.TRIES = 1; raystation.main(['0' * 32, 'ct'])"
+    program = "import mr2ct_raystation as script; script.TRIES = 1; script.main(['0' * 32, 'ct'])"
     environment = {"PYTHONPATH": EXAMPLES, "MR2CT_URL": f"http://127.0.0.1:{free_port()}"}
     run = subprocess.run([python2(), "-Bc", program], env=environment, cwd=tmp_path, capture_output=True, text=True)
     assert run.stderr.startswith("mr2ct cannot be reached")
 
 
-def test_the_raystation_script_imports_nothing_into_another_patient(site, write_mr, monkeypatch):
+@pytest.mark.parametrize("package", ["raystation", "connect"])
+def test_the_raystation_script_imports_nothing_into_another_patient(site, write_mr, monkeypatch, package):
     """The stand-in shows that the script's own steps are sound. It says nothing of RayStation's real calls."""
     for name, value in site.environment.items():
         monkeypatch.setenv(name, value)
-    script, imported = runpy.run_path(str(EXAMPLES / "raystation.py")), []
-    mr = write_mr(**SCANNER)
+    mr, imported = write_mr(**SCANNER), []
+
+    def export_with_a_warning(ExportFolderPath, IgnorePreConditionWarnings, **_):
+        if not IgnorePreConditionWarnings:
+            raise SystemError("The examination is not approved.")
+        shutil.copytree(mr, ExportFolderPath, dirs_exist_ok=True)
+
     current = SimpleNamespace(
         PatientID="someone else",
         Name="MR 1",
         CaseName="Case 1",
         Save=lambda: None,
-        ScriptableDicomExport=lambda ExportFolderPath, **_: shutil.copytree(mr, ExportFolderPath, dirs_exist_ok=True),
+        ScriptableDicomExport=export_with_a_warning,
         QuerySeriesFromPath=lambda SearchCriterias, **_: [SearchCriterias],
         ImportDataFromPath=lambda SeriesOrInstances, **_: imported.extend(SeriesOrInstances),
     )
-    with pytest.raises(script["Stop"], match="not that of the open patient"):
-        script["run_in_raystation"](lambda _: current)
+    monkeypatch.setitem(sys.modules, package, SimpleNamespace(get_current=lambda _: current))
+    with pytest.raises(Exception, match="not that of the open patient"):
+        runpy.run_path(str(EXAMPLES / "mr2ct_raystation.py"), run_name="__main__")
     current.PatientID = PATIENT_ID
-    script["run_in_raystation"](lambda _: current)
+    runpy.run_path(str(EXAMPLES / "mr2ct_raystation.py"), run_name="__main__")
+    assert not list(EXAMPLES.glob(f"{package}*")), "it would hide RayStation's package"
     assert imported == [{"PatientID": PATIENT_ID, "StudyInstanceUID": latest_job(site)["study_uid"]}]
 
 

@@ -14,6 +14,7 @@ import SimpleITK as sitk
 import mr2ct
 import mr2ct_models
 from mr2ct.phantom import head_phantom
+from tests.io.dicom.series import edit
 from tests.service.servers import KEY, PATIENT_ID, PATIENT_NAME, eventually, zipped
 
 
@@ -91,6 +92,11 @@ def test_a_nifti_body_gives_a_nifti_ct(service, tmp_path):
     archive = zipfile.ZipFile(io.BytesIO(service.client.get(f"/v1/jobs/{job['id']}/ct.zip").content))
     assert archive.namelist() == ["ct.nii.gz"]
     assert service.client.get(f"/v1/jobs/{job['id']}/rtstruct.dcm").status_code == 409
+    (tmp_path / "body.nii.gz").write_bytes(service.client.get(f"/v1/jobs/{job['id']}/body.nii.gz").content)
+    assert set(np.unique(sitk.GetArrayFromImage(sitk.ReadImage(tmp_path / "body.nii.gz")))) == {0, 1}
+    service.client.post(f"/v1/jobs/{job['id']}/reject", json={"reason": "no"})
+    for name in ("body.nii.gz", "ct.nii.gz"):
+        assert service.client.get(f"/v1/jobs/{job['id']}/{name}").status_code == 409
 
 
 def test_a_reference_ct_adds_figures(service, mr_folder, library_ct):
@@ -106,7 +112,16 @@ def test_series_picks_one_of_several(service, write_mr):
     assert "series=" in refused["error"]
     for name in ("ct.zip", "qa.json", "report.html"):
         assert service.client.get(f"/v1/jobs/{refused['id']}/{name}").status_code == 409
-    assert service.finish(service.submit(export, series="4"))["patient_id"] == "OTHER"
+    assert service.client.post("/v1/jobs?model=tiny&series=4", content=export).json()["patient_id"] == "OTHER"
+
+    path = f"/v1/jobs/{refused['id']}/series"
+    choices = {one["patient_id"]: one["series"] for one in service.client.get(path).json()["series"]}
+    assert (set(choices), refused["series_choices"]) == ({PATIENT_ID, "OTHER"}, 2)
+    assert service.client.post(path, json={"series": "5-000000"}).status_code == 422
+    [chosen] = {service.client.post(path, json={"series": choices["OTHER"]}).json()["id"] for _ in range(2)}
+    assert {one.PatientID for one in service.ct_slices(service.release(chosen)["id"])} == {"OTHER"}
+    assert service.job(refused["id"])["attention"] is None
+    assert service.client.post(f"/v1/jobs/{chosen}/series", json={"series": choices["OTHER"]}).status_code == 409
 
 
 def test_a_withheld_ct_is_released_by_naming_its_failed_checks(service, uncorrected_zip):
@@ -131,6 +146,26 @@ def test_a_withheld_ct_is_released_by_naming_its_failed_checks(service, uncorrec
     assert service.release(job["id"], reason="a retry") == job
 
 
+def test_the_job_and_its_report_say_who_decided_and_why(service, mr_zip):
+    job_id = service.submit(mr_zip)
+    assert service.finish(job_id)["verdict"] == "review"
+    path = f"/v1/jobs/{job_id}"
+    assert "must approve" in service.client.get(f"{path}/report.html").text
+    assert service.release(job_id, reason="looks sound")["approval_reason"] == "looks sound"
+    assert "must approve" not in service.client.get(f"{path}/report.html").text
+
+    assert service.client.post(f"{path}/reject", json={}).status_code == 422
+    job = service.client.post(f"{path}/reject", json={"reason": "<i>wrong</i> side"}).raise_for_status().json()
+    assert (job["state"], job["cleared"], job["attention"]) == ("rejected", False, None)
+    assert (job["rejected_by"], job["rejection_reason"]) == ("operator", "<i>wrong</i> side")
+    assert [service.client.get(f"{path}/{name}").status_code for name in ("ct.zip", "rtstruct.dcm")] == [409, 409]
+    assert "operator rejected" in service.client.post(f"{path}/approve", json={"reason": "after all"}).json()["detail"]
+    report = service.client.get(f"{path}/report.html").text
+    assert "Rejected: do not use this CT" in report
+    assert "&lt;i&gt;wrong" in report
+    assert "Approved" not in report
+
+
 def test_an_idempotency_key_gives_one_job_even_to_requests_that_race(service, mr_folder):
     def post(files):
         return post_form(service, files, headers={"Idempotency-Key": f"plan-{PATIENT_ID}"})
@@ -140,8 +175,34 @@ def test_an_idempotency_key_gives_one_job_even_to_requests_that_race(service, mr
     assert len(ids) == 1
     assert post(as_form(mr_folder)[::-1]).json()["id"] in ids
     assert post(as_form(mr_folder)[1:]).status_code == 409
-    listed = {job["id"] for job in service.client.get("/v1/jobs?limit=1000").json()["jobs"]}
+    listed = {job["id"] for job in service.client.get("/v1/jobs?limit=1000&include_skipped=true").json()["jobs"]}
     assert {folder.name for folder in (service.data_dir / "jobs").iterdir()} <= listed
+
+
+def test_reuse_finds_the_job_of_an_mr_that_was_exported_again(service, write_mr):
+    mr = write_mr()
+    first = service.submit(zipped(mr), reuse=True)
+    edit(sorted(mr.iterdir()), InstanceCreationTime="235959")
+    assert post_form(service, as_form(mr)[::-1], "/v1/jobs?model=tiny&reuse=true").json()["id"] == first
+    service.client.delete(f"/v1/jobs/{first}")
+    second = service.submit(zipped(mr), reuse=True)
+    edit(sorted(mr.iterdir()), PatientID="CORRECTED")
+    assert len({first, second, service.submit(zipped(mr), reuse=True)}) == 3
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "advice"),
+    [
+        ("/v1/jobs/0/reject", {"reason": " "}, "Give a reason, of up to 2,000 characters."),
+        ("/v1/jobs/0/reject", [], "Send a JSON object as the body, with Content-Type: application/json."),
+        ("/v1/jobs?model=tiny&series=T1 axial", {}, "Give the series' ID, number or UID"),
+        ("/v1/jobs/search", {"attention": "urgent"}, "Give `attention` as 'any', 'approval'"),
+        ("/v1/jobs/search", {"name": "Smith"}, "The body has a field that this request does not take."),
+    ],
+)
+def test_a_wrong_request_is_explained_in_plain_words(service, path, body, advice):
+    response = service.client.post(path, json=body)
+    assert (response.status_code, response.json()["detail"][: len(advice)]) == (422, advice)
 
 
 def test_paging_meets_each_job_once_while_more_arrive(service, done):
@@ -200,6 +261,10 @@ def test_a_batch_makes_a_job_of_each_series_that_fits(service, write_mr, library
     assert [job["patient_id"] for job in batch["jobs"]] == ["BATCH-A", "BATCH-B"]
     assert ["not an MR" in series["reason"] for series in batch["skipped"]] == [False, True]
     assert "missing" in batch["skipped"][0]["reason"]
+    assert batch["skipped"][0]["patient_id"] == "GAP"
+    [gap] = service.client.post("/v1/jobs/search", json={"patient": "gap"}).json()["jobs"]
+    assert (gap["id"], gap["attention"]) == (batch["skipped"][0]["job_id"], "passed-over")
+    assert service.client.get("/v1/jobs", params={"batch_id": batch["id"]}).json()["jobs"] == batch["jobs"][::-1]
     assert post().json()["id"] == batch["id"]
     second = service.data_dir / "jobs" / batch["jobs"][1]["id"] / "input"
     assert {pydicom.dcmread(path).PatientID for path in second.iterdir()} == {"BATCH-B"}
@@ -240,10 +305,13 @@ def test_logs_metrics_and_file_names_hold_no_patient(service, done, mr_folder):
     service.finish(post_form(service, as_form(mr_folder), headers={"Idempotency-Key": PATIENT_ID}).json()["id"])
     service.client.get(f"/v1/jobs/{PATIENT_ID}?name={PATIENT_ID}")
     service.client.get(f"/{PATIENT_ID}")
+    assert service.client.post("/v1/jobs/search", json={"patient": f"Quirin {PATIENT_ID}"}).json()["jobs"]
+    assert service.client.get("/v1/jobs", params={"patient_id": PATIENT_ID}).status_code == 422
     log, metrics = service.log_file.read_text(), service.client.get("/metrics").text
     assert any(json.loads(line).get("job") == done["id"] for line in log.splitlines()[2:])
     assert 'mr2ct_jobs{state="succeeded"} 0' not in metrics
     assert "mr2ct_workers 1.0" in metrics
-    for text in (log, metrics, *map(str, (service.data_dir / "jobs").rglob("*"))):
+    database = [file.read_text("latin-1") for file in service.data_dir.glob("jobs.sqlite3*")]
+    for text in (log, metrics, *database, *map(str, (service.data_dir / "jobs").rglob("*"))):
         assert PATIENT_ID not in text
         assert "Quirin" not in text

@@ -38,7 +38,15 @@ def test_a_submitter_cannot_approve_and_the_record_names_who_did(service, uncorr
     assert approve(script).status_code == 403
     assert service.client.get("/v1/audit", headers=script).status_code == 403
     assert service.client.delete(f"/v1/jobs/{others}", headers=script).status_code == 403
+    assert service.client.post(f"/v1/jobs/{job_id}/reject", json={"reason": "x"}, headers=script).status_code == 403
+    report = f"/v1/jobs/{job_id}/report.html"
+    assert "data:image" in service.client.get(report).text
+    assert not re.search("<img|data:image", withheld := service.client.get(report, headers=script).text)
+    assert "not corrected" in withheld
     assert approve(physicist).json()["approved_by"] == "physicist"
+    second = approve({}).json()
+    assert (second["approved_by"], second["notice"][:40]) == ("physicist", "physicist had already approved this CT, ")
+    assert "data:image" in service.client.get(report, headers=script).text
     assert service.client.delete(f"/v1/jobs/{job_id}", headers=script).status_code == 200
     entries = service.client.get("/v1/audit", params={"job_id": job_id}).json()["entries"]
     assert {entry["action"]: entry["actor"] for entry in entries} == {

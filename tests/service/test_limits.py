@@ -8,9 +8,13 @@ import subprocess
 import zipfile
 from pathlib import Path
 
+import psutil
 import pydicom
 import pytest
+import SimpleITK as sitk
 
+from mr2ct.phantom import head_phantom
+from mr2ct_workers.errors import MEMORY_ADVICE
 from tests.service.servers import KEY, Faults, eventually, zipped
 
 LIMITS = {
@@ -141,6 +145,23 @@ def test_too_many_voxels_are_refused_from_the_headers(service, write_mr):
     job = service.finish(service.submit(zipped(folder)))
     assert job["state"] == "rejected"
     assert "limit" in job["error"]
+
+
+@pytest.mark.skipif(not hasattr(psutil.Process, "rlimit"), reason="needs Linux")
+def test_an_input_that_runs_the_worker_out_of_memory_gets_the_memory_advice(service, mr_zip, tmp_path):
+    """The model's grid for this MR takes over 500 MB, and ITK says so with a RuntimeError."""
+    service.client.get(f"/v1/jobs/{service.finish(service.submit(mr_zip))['id']}/report.html")
+    [worker] = [one for one in psutil.Process(service.gateway.pid).children() if "process" in one.cmdline()[-1]]
+    huge = head_phantom(spacing_mm=4)
+    huge.SetSpacing((45, 45, 45))
+    sitk.WriteImage(huge, tmp_path / "mr.nii.gz")
+    soft, hard = worker.rlimit(psutil.RLIMIT_AS)
+    worker.rlimit(psutil.RLIMIT_AS, (worker.memory_info().vms + 2**28, hard))
+    try:
+        job = service.finish(service.submit((tmp_path / "mr.nii.gz").read_bytes()))
+    finally:
+        worker.rlimit(psutil.RLIMIT_AS, (soft, hard))
+    assert (job["state"], job["error"]) == ("failed", f"The worker ran out of memory. {MEMORY_ADVICE}")
 
 
 def test_a_full_disk_gives_clear_failures_and_the_service_goes_on(new_service, mr_zip, tmp_path_factory):

@@ -16,6 +16,10 @@ include-operation-id = "erase_job"
 parameters = {{ "path.id" = "0" }}
 
 [[operations]]
+include-operation-id = "reject_job"
+parameters = {{ "path.id" = "0" }}
+
+[[operations]]
 include-operation-id = "create_batch"
 parameters = {{ model = "unknown" }}
 """

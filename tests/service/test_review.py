@@ -1,6 +1,7 @@
 """The review page, in real Chromium."""
 
 import hashlib
+import re
 import shutil
 
 import numpy as np
@@ -8,11 +9,13 @@ import pytest
 import SimpleITK as sitk
 from playwright.sync_api import expect, sync_playwright
 from pydicom.uid import generate_uid
+from scipy import ndimage
 
 from mr2ct.io.dicom.write.mr import write_mr_series
 from mr2ct.phantom import head_phantom
 from mr2ct.qa.judge import place
-from tests.service.servers import KEY, zipped
+from tests.service.browsers import CHROMIUM_OPTIONS
+from tests.service.servers import KEY, PATIENT_ID, Service, zipped
 from tests.tools import tool
 
 MARKUP = "<script>alert(1)</script><i>"
@@ -27,18 +30,18 @@ GREYS = """canvas => {
 def browser():
     expect.set_options(timeout=90_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=tool("chromium"))
+        yield playwright.chromium.launch(executable_path=tool("chromium"), args=CHROMIUM_OPTIONS)
 
 
 @pytest.fixture
 def page(browser, service):
-    """Any script error, dialog, breach of the page's policy or request to another server fails the test."""
+    """Any script error, alert, breach of the page's policy or request to another host fails the test."""
     page, faults = browser.new_page(viewport={"width": 1440, "height": 900}), []
     page.set_default_timeout(90_000)
     page.on("pageerror", faults.append)
-    page.on("dialog", faults.append)
+    page.on("dialog", lambda dialog: dialog.type == "confirm" or faults.append(dialog))
     page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-    page.on("request", lambda request: service.url in request.url or faults.append(request.url))
+    page.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))
     yield page
     page.close()
     assert faults == []
@@ -88,6 +91,7 @@ def test_a_withheld_ct_is_looked_at_approved_and_downloaded(page, service, write
     expect(page.locator("#patient")).to_have_text(f"{MARKUP} Ülo / 山田 太郎")
     expect(page.locator("#facts")).to_contain_text("<b>مريم</b>")
     expect(page.locator(".check", has_text="distortion").first).to_contain_text("not corrected")
+    expect(page.locator(".check", has_text="distortion").first.locator("b.fail")).to_have_text("none")
     expect(page.locator("#axial canvas")).to_be_visible()
     expect(page.get_by_role("button", name="↓ CT")).to_be_disabled()
 
@@ -99,6 +103,8 @@ def test_a_withheld_ct_is_looked_at_approved_and_downloaded(page, service, write
         box.check()
     page.get_by_role("button", name="Approve").click()
     expect(page.locator("#verdict strong")).to_have_text("Approved")
+    expect(page.locator("#verdict")).to_contain_text(re.compile("Approved by operator, .*, accepting distortion"))
+    expect(page.locator("#verdict")).to_contain_text(MARKUP)
 
     with page.expect_download() as download:
         page.get_by_role("button", name="↓ CT").click()
@@ -117,13 +123,17 @@ def test_a_dropped_folder_of_patients_becomes_a_batch(page, service, write_mr, t
     sign_in(page, service)
     expect(page.locator("#drop")).to_be_visible()
     drop(page, tmp_path)
-    expect(page.locator("#upload-note")).to_contain_text("Choose the model first")
+    expect(page.locator("#uploads")).to_contain_text("Choose the model first")
     page.get_by_label("Model").select_option("tiny")
     drop(page, tmp_path)
 
-    expect(page.locator("#upload-note")).to_have_text("2 series queued, 1 skipped.")
-    batch = page.locator(".batch", has_text=MARKUP)
-    expect(batch).to_contain_text("2 of 2 finished, 1 skipped")
+    expect(page.locator("#uploads")).to_contain_text("2 series queued, 1 skipped.")
+    page.reload()
+    page.get_by_role("button", name="List its batch").click()
+    expect(page.locator(".job")).to_have_count(3)
+    expect(page.locator(".job", has_text=MARKUP)).to_contain_text(
+        re.compile(f"Quirin.*Passed over.*{PATIENT_ID}.*phase image")
+    )
     for name in names:
         page.get_by_role("link", name=name).click()
         expect(page.locator("#patient")).to_have_text(name)
@@ -142,6 +152,11 @@ def test_slices_are_drawn_the_right_way_round_and_follow_the_controls(page, serv
     job_id = service.submit(zipped(write_mr_series(marked, tmp_path / "mr")))
     sign_in(page, service, job_id)
     expect(page.locator("#readout")).to_have_text("40 HU at the cross")
+    outlined = greys(page)
+    page.get_by_label("Outline").uncheck()
+    inside = ndimage.binary_fill_holes(greys(page) > 0)
+    assert np.array_equal(outlined != greys(page), inside & ~ndimage.binary_erosion(inside))
+    expect(page.locator("#coronal figcaption")).to_contain_text("Synthetic CT · coronal")
 
     for window, tissue in (("Soft tissue", 128), ("Bone", 82)):
         page.get_by_role("button", name=window).click()
@@ -168,9 +183,11 @@ def test_a_point_that_a_check_names_is_one_click_away(page, service, mr_zip):
     service.finish(job_id)
     qa = service.client.get(f"/v1/jobs/{job_id}/qa.json").json()
     qa["checks"][0] |= {"level": "review", "message": f"Look around {place((21, -37, 30))}."}
+    qa["checks"][0]["measurements"] = [{"name": "cut_area_cm2", "level": "review", "value": 4.5, "limit": "at most 3"}]
     page.route("**/qa.json", lambda route: route.fulfill(json=qa))
     sign_in(page, service, job_id)
     expect(page.locator("#axial canvas")).to_be_visible()
+    expect(page.get_by_text("cut area: 4.5 cm² (wanted: at most 3 cm²)")).to_be_visible()
     page.get_by_role("button", name="x 21").click()
     captions = [page.locator(f"#{plane} figcaption").inner_text() for plane in ("sagittal", "coronal", "axial")]
     assert [float(caption.split()[-2]) for caption in captions] == pytest.approx([21, -37, 30], abs=2)
@@ -188,8 +205,63 @@ def test_a_refusal_and_an_erasure_show_no_images(page, service, mr_zip):
     good, bad = service.submit(mr_zip), service.submit(b"no image")
     sign_in(page, service, good)
     expect(page.locator("#axial canvas")).to_be_visible()
-    service.client.delete(f"/v1/jobs/{good}")
+    for answer in ("dismiss", "accept"):
+        assert not service.job(good)["erased_at"]
+        page.once("dialog", lambda dialog, answer=answer: PATIENT_ID in dialog.message and getattr(dialog, answer)())
+        page.get_by_role("button", name="Erase").click()
     expect(page.locator("#verdict strong")).to_have_text("Erased")
     expect(page.locator("#axial canvas")).to_be_hidden()
     page.locator(f"a[href='#{bad}']").click()
     expect(page.locator("#verdict")).to_contain_text("no DICOM images")
+    page.get_by_role("button", name="Dismiss").click()
+    expect(page.locator(f"a[href='#{bad}']")).to_have_count(0)
+
+
+def test_one_of_several_series_is_chosen_and_its_ct_rejected(page, service, write_mr):
+    sign_in(page, service, service.submit(zipped(write_mr(PatientID="FIRST"), write_mr(PatientID="SECOND"))))
+    page.locator(".choice", has_text="SECOND").get_by_role("button", name="Convert").click()
+    expect(page.locator("#verdict strong")).to_have_text("Review")
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_label("Reason").fill("The patient moved.")
+    page.get_by_role("button", name="Reject").click()
+    expect(page.locator("#verdict")).to_contain_text(re.compile("Rejected by operator, .*The patient moved"))
+    expect(page.get_by_role("button", name="↓ CT")).to_be_disabled()
+    assert service.job(page.url.partition("#")[2])["patient_id"] == "SECOND"
+
+
+def test_a_second_approver_is_told_of_the_first_and_gets_a_nifti_outline(page, service, tmp_path):
+    sitk.WriteImage(head_phantom(spacing_mm=4), tmp_path / "mr.nii.gz")
+    job_id = service.submit((tmp_path / "mr.nii.gz").read_bytes())
+    sign_in(page, service, job_id)
+    page.get_by_label("Reason").fill("Mine")
+    service.release(job_id, "Theirs")
+    expect(page.locator("#job-error")).to_contain_text("operator approved this CT first")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="↓ Outline").click()
+    assert download.value.path().read_bytes() == service.client.get(f"/v1/jobs/{job_id}/body.nii.gz").content
+
+
+def test_the_worklist_finds_patients_keeps_its_place_and_cancels(page, service, write_mr):
+    with Service(service.folder / "idle", workers=0, models_dir=service.environment["MR2CT_MODELS_DIR"]) as idle:
+        page.on("request", lambda request: urls.append(request.url))
+        urls, smiths = [], [idle.submit(zipped(write_mr(PatientName="Smith^John", PatientID=one))) for one in "AB"]
+        for _ in range(50):
+            idle.submit(b"no image")
+        sign_in(page, idle)
+        expect(page.get_by_text("No job matches.")).to_be_visible()
+        page.get_by_label("Show").select_option("all")
+        page.get_by_role("button", name="Older jobs").click()
+        expect(page.locator(".job")).to_have_count(2)
+        idle.submit(b"no image")
+        page.reload()
+        expect(page.locator(".job")).to_have_text([re.compile(f"Smith JohnQueuedID {one}") for one in "BA"])
+
+        page.get_by_label("Show").select_option("any")
+        page.get_by_label("Patient").fill("john smith a")
+        expect(page.locator(".job")).to_have_count(1)
+        page.locator(".job").click()
+        page.once("dialog", lambda dialog: dialog.accept())
+        page.get_by_role("button", name="Cancel job").click()
+        expect(page.locator("#verdict strong")).to_have_text("Cancelled")
+        assert [idle.job(job_id)["state"] for job_id in smiths] == ["cancelled", "queued"]
+        assert "smith" not in f"{urls} {page.url} {idle.log_file.read_text()}".lower()

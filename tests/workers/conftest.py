@@ -3,7 +3,8 @@ import pytest
 from mr2ct_workers.jobs.submission import JobRequest, staging, submit
 from mr2ct_workers.settings import JobSettings
 from mr2ct_workers.store.job_store import JobStore
-from tests.service.conftest import postgres  # noqa: F401
+from tests.service.conftest import postgres, template  # noqa: F401
+from tests.workers.clinic import Clinic
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -22,3 +23,8 @@ def queue_job(store):
             return submit(store, upload, JobRequest("brain-t1", "tester"))
 
     return queue
+
+
+@pytest.fixture
+def clinic(store, phantom, template, tmp_path):  # noqa: F811
+    return Clinic(store, phantom, template, tmp_path)

@@ -11,7 +11,10 @@ _SILENCED = ("pydicom", "pynetdicom", "python_multipart", "py.warnings")
 
 
 class JsonFormatter(logging.Formatter):
+    """Writes a record and its `extra` fields as JSON."""
+
     def format(self, record: logging.LogRecord) -> str:
+        """The record as one line."""
         entry = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
@@ -28,6 +31,7 @@ class JsonFormatter(logging.Formatter):
 
 
 def configure_logging(level: str) -> None:
+    """Sends mr2ct's log to stderr, and silences the libraries that quote data."""
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)

@@ -9,6 +9,8 @@ from mr2ct.core.settings import Settings
 
 
 class JobSettings(Settings):
+    """The `MR2CT_*` variables of storage, the queue and the workers."""
+
     data_dir: Path = Path("mr2ct-data")
     database_url: SecretStr | None = None
     broker_url: SecretStr | None = None

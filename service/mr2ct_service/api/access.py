@@ -23,6 +23,7 @@ TheGateway = Annotated[Gateway, Depends(_gateway)]
 async def authenticate(
     request: Request, gateway: TheGateway, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> Caller:
+    """The owner of the request's key, or 401."""
     caller = None
     if bearer and secrets.compare_digest(bearer.credentials.encode(), gateway.operator_key.encode()):
         caller = Caller(OPERATOR, Role.APPROVER)

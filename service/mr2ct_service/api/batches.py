@@ -10,6 +10,7 @@ from mr2ct_service.api.problems import problems
 from mr2ct_service.api.schemas import BatchView, SkippedSeries, Wait, job_view
 from mr2ct_service.api.uploads import UPLOAD_PROBLEMS, IdempotencyKey, ModelName, received, upload_body
 from mr2ct_workers.jobs.batches import find_batch, submit_batch
+from mr2ct_workers.jobs.labels import read_label
 from mr2ct_workers.jobs.submission import JobRequest
 from mr2ct_workers.store.job_store import JobStore
 from mr2ct_workers.store.tables import Batch, State
@@ -36,20 +37,20 @@ async def create_batch(
     async with received(request, gateway, job_request, Batch) as upload:
         batch = await run_in_threadpool(submit_batch, gateway.store, upload, job_request)
     response.headers["Location"] = f"/v1/batches/{batch.id}"
-    return await run_in_threadpool(batch_view, gateway.store, batch.id)
+    return await run_in_threadpool(_batch_view, gateway.store, batch.id)
 
 
 @router.get("/v1/batches/{id}", responses=problems(404))
 async def get_batch(gateway: TheGateway, id: str, wait: Wait = 0) -> BatchView:
     """The batch now, or with `wait` as soon as all of its jobs have finished."""
-    view = await run_in_threadpool(batch_view, gateway.store, id)
+    view = await run_in_threadpool(_batch_view, gateway.store, id)
     if wait and not view.finished:
         await gateway.watcher.wait([job.id for job in view.jobs], wait)
-        view = await run_in_threadpool(batch_view, gateway.store, id)
+        view = await run_in_threadpool(_batch_view, gateway.store, id)
     return view
 
 
-def batch_view(store: JobStore, batch_id: str) -> BatchView:
+def _batch_view(store: JobStore, batch_id: str) -> BatchView:
     batch, jobs = find_batch(store, batch_id)
     counts = Counter(job.state for job in jobs)
     return BatchView(
@@ -57,9 +58,17 @@ def batch_view(store: JobStore, batch_id: str) -> BatchView:
         model=batch.model,
         finished=all(job.finished for job in jobs),
         total=len(jobs),
-        counts={state: counts[state] for state in State},
+        counts={state: counts[state] for state in State if state != State.SKIPPED},
         jobs=[job_view(store, job) for job in jobs],
-        skipped=[SkippedSeries.model_validate(series) for series in batch.skipped],
+        skipped=[_skipped_view(store, series) for series in batch.skipped],
         submitted_by=batch.submitted_by,
         created_at=batch.created_at,
     )
+
+
+def _skipped_view(store: JobStore, stored: dict[str, str]) -> SkippedSeries:
+    view = SkippedSeries.model_validate(stored)
+    if view.job_id and (label := read_label(store.storage.job(view.job_id))):
+        view.patient_id = label.id
+        view.patient_name = label.name
+    return view

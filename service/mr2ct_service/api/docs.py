@@ -11,6 +11,7 @@ router = APIRouter(include_in_schema=False)
 
 @router.get("/docs")
 def api_reference(request: Request) -> HTMLResponse:
+    """The reference page."""
     templates = Environment(loader=PackageLoader("mr2ct_service", "api"), autoescape=True)
     return HTMLResponse(templates.get_template("docs.html").render(api=request.app.openapi(), type_of=_type_of))
 

@@ -1,20 +1,20 @@
-"""Submit, poll, list, approve and erase jobs."""
+"""Submit, poll, list and search jobs."""
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from mr2ct_service.api.access import AnyCaller, Approver, TheGateway, authenticate
+from mr2ct.core.errors import UsageError
+from mr2ct_service.api.access import AnyCaller, TheGateway, authenticate
 from mr2ct_service.api.paging import page
 from mr2ct_service.api.problems import problems
-from mr2ct_service.api.schemas import Approval, Cursor, JobPage, JobView, PageSize, TextFilter, Wait, job_view
+from mr2ct_service.api.schemas import JobPage, JobQuery, JobSearch, JobView, Wait, job_view
 from mr2ct_service.api.uploads import UPLOAD_PROBLEMS, IdempotencyKey, ModelName, received, upload_body
-from mr2ct_service.keys import Role
-from mr2ct_workers.jobs.approval import approve
-from mr2ct_workers.jobs.erasure import erase
+from mr2ct_service.gateway import Gateway
 from mr2ct_workers.jobs.submission import JobRequest, submit
-from mr2ct_workers.store.tables import UNFINISHED, Job, State
+from mr2ct_workers.jobs.worklist import JobFilter, attention_counts
+from mr2ct_workers.store.tables import UNFINISHED
 
 router = APIRouter(tags=["jobs"], dependencies=[Depends(authenticate)], responses=problems(401, 422, 503))
 
@@ -22,6 +22,7 @@ SeriesId = Annotated[
     str | None,
     Query(max_length=128, pattern=r"^[\w.-]*$", description="An ID from `mr2ct inspect`, a series number or a UID"),
 ]
+Reuse = Annotated[bool, Query(description="If this MR was submitted so before and is still stored, give that job")]
 
 
 @router.post(
@@ -37,6 +38,7 @@ async def submit_job(
     caller: AnyCaller,
     model: ModelName,
     series: SeriesId = None,
+    reuse: Reuse = False,
     idempotency_key: IdempotencyKey = None,
 ) -> JobView:
     """Upload one MR series: a ZIP or one file as the body, or any number of files as multipart.
@@ -45,25 +47,23 @@ async def submit_job(
     """
     job_request = JobRequest(model, caller.name, series or None, idempotency_key)
     async with received(request, gateway, job_request) as upload:
-        job = await run_in_threadpool(submit, gateway.store, upload, job_request)
+        job = await run_in_threadpool(submit, gateway.store, upload, job_request, reuse=reuse)
     response.headers["Location"] = f"/v1/jobs/{job.id}"
     return await run_in_threadpool(job_view, gateway.store, job)
 
 
 @router.get("/v1/jobs")
-def list_jobs(
-    gateway: TheGateway,
-    series_uid: TextFilter = None,
-    study_uid: TextFilter = None,
-    state: State | None = None,
-    batch_id: TextFilter = None,
-    limit: PageSize = 50,
-    cursor: Cursor = None,
-) -> JobPage:
-    """Jobs, newest first. `series_uid` is the synthetic CT's."""
-    filters = {"series_uid": series_uid, "study_uid": study_uid, "state": state, "batch_id": batch_id}
-    jobs, next_cursor = page(gateway.store, Job, limit, cursor, **filters)
-    return JobPage(jobs=[job_view(gateway.store, job) for job in jobs], next_cursor=next_cursor)
+def list_jobs(request: Request, gateway: TheGateway, query: Annotated[JobQuery, Query()]) -> JobPage:
+    """Jobs, newest first."""
+    if any(name.startswith("patient") for name in request.query_params):  # ignoring it would list other patients
+        raise UsageError('Keep patients out of URLs: POST /v1/jobs/search with {"patient": "..."}.')
+    return _job_page(gateway, query)
+
+
+@router.post("/v1/jobs/search", responses=problems(400, 413))
+def search_jobs(gateway: TheGateway, search: JobSearch) -> JobPage:
+    """The same list, also by patient. The filters are in the body, so that no URL or proxy's log holds a name."""
+    return _job_page(gateway, search)
 
 
 @router.get("/v1/jobs/{id}", responses=problems(404))
@@ -80,15 +80,8 @@ async def get_job(gateway: TheGateway, id: str, wait: Wait = 0) -> JobView:
     return view
 
 
-@router.post("/v1/jobs/{id}/approve", responses=problems(400, 403, 404, 409, 413))
-def approve_job(gateway: TheGateway, caller: Approver, id: str, approval: Approval) -> JobView:
-    """Release a CT that was withheld or awaits review. It can be downloaded as soon as this answers."""
-    return job_view(gateway.store, approve(gateway.store, id, caller.name, approval.checks, approval.reason))
-
-
-@router.delete("/v1/jobs/{id}", responses=problems(403, 404))
-def erase_job(gateway: TheGateway, caller: AnyCaller, id: str) -> JobView:
-    """Cancel the job if it has not finished, and erase its images. The QA figures, hashes and audit record stay."""
-    if caller.role != Role.APPROVER and gateway.store.job(id).submitted_by != caller.name:
-        raise HTTPException(403, "A submitter's key erases only its own jobs.")
-    return job_view(gateway.store, erase(gateway.store, id, caller.name))
+def _job_page(gateway: Gateway, query: JobQuery) -> JobPage:
+    wanted = JobFilter(**query.model_dump(exclude={"limit", "cursor"}))
+    jobs, next_cursor = page(gateway.worklist.find(wanted, query.limit + 1, query.cursor), query.limit)
+    views = [job_view(gateway.store, job) for job in jobs]
+    return JobPage(jobs=views, next_cursor=next_cursor, attention_counts=attention_counts(gateway.store))

@@ -21,10 +21,13 @@ _DEFAULT_HEADERS = {"cache-control": "no-store", "x-content-type-options": "nosn
 
 
 def too_large(limit_bytes: int) -> HTTPException:
+    """The refusal of a body that is past its limit."""
     return HTTPException(413, f"The request's body is past the limit of {limit_bytes:,} bytes.")
 
 
-class Envelope:
+class RequestGuard:
+    """The ASGI middleware."""
+
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
 
@@ -32,7 +35,8 @@ class Envelope:
         if scope["type"] != "http":
             await self.app(scope, receive, send)
             return
-        exchange, started = _Exchange(scope, receive, send), time.perf_counter()
+        exchange = _Exchange(scope, receive, send)
+        started = time.perf_counter()
         try:
             await self.app(scope, exchange.receive, exchange.send)
         except (Exception, asyncio.CancelledError) as error:
@@ -44,10 +48,11 @@ class Envelope:
 
 
 class _Exchange:
-    """An endpoint that takes uploads raises `request.state.max_body_bytes`."""
+    """One request and its answer. An endpoint that takes uploads sets a higher `request.state.max_body_bytes`."""
 
     def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        self._receive, self._send = receive, send
+        self._receive = receive
+        self._send = send
         self._idle_s = scope["app"].state.gateway.settings.upload_idle_s
         self._state = scope.setdefault("state", {})
         self._state["max_body_bytes"] = MAX_BODY_BYTES
@@ -93,10 +98,10 @@ class _Exchange:
 
 
 def _record(scope: Scope, status: int, seconds: float) -> None:
-    """Only the route's pattern is logged: a path or query that a client made up could hold a patient's name."""
+    """Logs and counts a request by its route's pattern, since a path that a client made up could name a patient."""
     route = getattr(scope.get("route"), "path", "unknown")
     method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
     scope["app"].state.gateway.metrics.request_seconds.labels(method, route, status).observe(seconds)
     fields = {"method": method, "route": route, "status": status, "ms": round(seconds * 1000, 1)}
-    level = logging.DEBUG if method == "GET" and status < 400 else logging.INFO
+    level = logging.DEBUG if (method == "GET" or route.endswith("/search")) and status < 400 else logging.INFO
     log.log(level, "request", extra={**fields, "actor": scope["state"].get("actor")})

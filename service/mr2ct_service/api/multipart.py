@@ -16,8 +16,11 @@ _QUERY_PARAMETERS = (b"model", b"series")
 
 
 class MultipartWriter:
+    """Takes a multipart body piece by piece."""
+
     def __init__(self, boundary: bytes, folder: JobFolder, max_files: int) -> None:
-        self._folder, self._max_files = folder, max_files
+        self._folder = folder
+        self._max_files = max_files
         self._headers: dict[bytes, bytes] = {}
         self._name, self._value = b"", b""
         self._file: BinaryIO | None = None
@@ -43,17 +46,19 @@ class MultipartWriter:
             raise HTTPException(400, _MALFORMED) from error
 
     def write(self, data: bytes) -> None:
+        """Takes the next piece of the body."""
         try:
             self._parser.write(data)
         except FormParserError as error:
             raise HTTPException(400, _MALFORMED) from error
 
     def require_complete(self) -> None:
-        """A body that lost its last slices would otherwise give a CT that is short, with no gap to show it."""
+        """Refuses a body without its closing boundary: it would give a short CT, with no gap to show that."""
         if not self._complete:
             raise HTTPException(400, _MALFORMED)
 
     def close(self) -> None:
+        """Closes the file of the current part."""
         file, self._file = self._file, None
         if file:
             file.close()
@@ -84,7 +89,7 @@ class MultipartWriter:
         self._file = path.open("xb")
 
     def _path(self, root: Path, options: dict[bytes, bytes]) -> Path:
-        """Numbers stand in for the client's names. They keep only what the reader needs to notice a damaged slice:
+        """The part's file, named by numbers. They keep only what the reader needs to notice a damaged slice:
         which files shared a folder, and whether a file was named like a slice.
         """
         name = PurePosixPath(options.get(b"filename", b"").decode("latin-1").replace("\\", "/"))

@@ -13,7 +13,8 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from mr2ct.core.errors import InputError, LimitError, UsageError, describe
+from mr2ct.core.errors import InputError, LimitError, UsageError
+from mr2ct_service.api.invalid_requests import explain
 from mr2ct_workers.errors import (
     DISK_FULL,
     BusyError,
@@ -38,12 +39,14 @@ _MEANINGS = {
     415: "The body is of another media type",
     422: "A parameter or the input is refused",
     429: "The queue is full or the key submits too fast: see Retry-After",
-    503: "A part of the service is away: try again",
+    503: "A part of the service cannot be reached: try again",
     507: "The server's storage is full",
 }
 
 
 class Problem(BaseModel):
+    """An error. `detail` names the cause and the way out."""
+
     type: str = "about:blank"
     title: str
     status: int
@@ -51,21 +54,23 @@ class Problem(BaseModel):
 
 
 def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    """For a route's `responses`."""
+    """Describes these errors, for an endpoint's `responses`."""
     content = {"application/problem+json": {"schema": Problem.model_json_schema()}}
     return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    """An error's answer."""
     body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail.encode(errors="replace").decode())
     return JSONResponse(body.model_dump(), status, headers, media_type="application/problem+json")
 
 
 def problem_for(error: BaseException) -> JSONResponse:
+    """The answer to an exception. One that was not foreseen is logged, and its text is not shown."""
     if isinstance(error, HTTPException):
         return problem(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
-        return problem(422, describe(error))  # type: ignore[arg-type]
+        return problem(422, explain(error))
     if isinstance(error, BusyError):
         return problem(429, str(error), {"Retry-After": str(error.retry_after_s)})
     for kind, status in _STATUSES.items():
@@ -79,12 +84,12 @@ def problem_for(error: BaseException) -> JSONResponse:
         return problem(507, DISK_FULL)
     log.error("a request failed", exc_info=error)
     if is_database_unreachable(error):
-        return problem(503, "The database is away. Try again.", {"Retry-After": "2"})
+        return problem(503, "The database cannot be reached. Try again.", {"Retry-After": "2"})
     return problem(500, "The server failed. Its log says where.")
 
 
 def answer_with_problems(app: FastAPI) -> None:
-    """Replace the framework's own two answers. All other errors reach the middleware."""
+    """Replaces the framework's own two answers. All other errors reach the middleware."""
 
     async def answer(_request: Request, error: Exception) -> JSONResponse:
         return problem_for(error)

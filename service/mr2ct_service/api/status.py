@@ -20,6 +20,8 @@ router = APIRouter(tags=["status"])
 
 
 class ModelView(BaseModel):
+    """A model, and what it is meant for."""
+
     name: str
     site: str
     sequence: str
@@ -31,10 +33,14 @@ class ModelView(BaseModel):
 
 
 class Catalogue(BaseModel):
+    """The models that a job can name."""
+
     models: list[ModelView]
 
 
 class Health(BaseModel):
+    """The answer of a health check that passes."""
+
     status: Literal["ok"]
 
 
@@ -63,7 +69,7 @@ def readiness(gateway: TheGateway) -> Health:
     """A job submitted now would run: the database and the broker answer, a worker is alive, and storage has room."""
     faults = {
         "No worker is running.": gateway.store.live_worker_count() == 0,
-        "The broker is away.": not gateway.sweeper.broker_reachable,
+        "The broker cannot be reached.": not gateway.sweeper.broker_reachable,
         DISK_FULL: gateway.store.storage.free_bytes() <= gateway.settings.min_free_bytes,
     }
     if any(faults.values()):

@@ -27,7 +27,7 @@ UPLOAD_PROBLEMS = (400, 408, 409, 413, 422, 429, 507)
 
 
 def upload_body(**file_fields: str) -> dict[str, Any]:
-    """For a route's `openapi_extra`, since the framework never sees these bodies."""
+    """Describes an upload for an endpoint's `openapi_extra`, since the framework never sees these bodies."""
     binary = {"type": "string", "format": "binary"}
     fields = {name: {"type": "array", "items": binary, "description": text} for name, text in file_fields.items()}
     content = {
@@ -39,9 +39,16 @@ def upload_body(**file_fields: str) -> dict[str, Any]:
 
 @asynccontextmanager
 async def received(
-    request: Request, gateway: Gateway, job_request: JobRequest, table: type[Job] | type[Batch] = Job
+    request: Request,
+    gateway: Gateway,
+    job_request: JobRequest,
+    table: type[Job] | type[Batch] = Job,
+    on_break: Callable[[Upload], None] | None = None,
 ) -> AsyncIterator[Upload]:
-    """Check the limits and write the body to a staging folder, which is removed unless the block submits it."""
+    """Checks the limits and writes the body to a staging folder, which is removed unless the block submits it.
+
+    `on_break` is shown what had arrived of a body that is then refused or cut off.
+    """
     request.state.max_body_bytes = gateway.settings.max_upload_bytes
     declared_bytes = int(request.headers.get("content-length", 0))
     if declared_bytes > gateway.settings.max_upload_bytes:
@@ -51,44 +58,55 @@ async def received(
     await run_in_threadpool(_require_space, gateway, declared_bytes)
 
     async with contextmanager_in_threadpool(staging(gateway.store)) as upload:
-        media_type, options = parse_options_header(request.headers.get("content-type"))
-        if media_type.startswith(b"multipart/"):
-            with closing(MultipartWriter(options.get(b"boundary", b""), upload, gateway.settings.max_files)) as parts:
-                await _pour(request, gateway, parts.write)
-                parts.require_complete()
-        else:
-            with (upload.input / "upload").open("xb") as file:
-                await _pour(request, gateway, file.write)
-                if not file.tell():
-                    raise HTTPException(400, "The body is empty. Send a ZIP, or files as multipart/form-data.")
+        try:
+            await _write_body(request, gateway, upload)
+        except BaseException:
+            if on_break:
+                await run_in_threadpool(on_break, upload)
+            raise
         await run_in_threadpool(_check_archives, gateway, upload)
         yield upload
 
 
-async def _pour(request: Request, gateway: Gateway, write: Callable[[bytes], object]) -> None:
+async def _write_body(request: Request, gateway: Gateway, upload: Upload) -> None:
+    media_type, options = parse_options_header(request.headers.get("content-type"))
+    if media_type.startswith(b"multipart/"):
+        with closing(MultipartWriter(options.get(b"boundary", b""), upload, gateway.settings.max_files)) as parts:
+            await _stream_body(request, gateway, parts.write)
+            parts.require_complete()
+    else:
+        with (upload.input / "upload").open("xb") as file:
+            await _stream_body(request, gateway, file.write)
+            if not file.tell():
+                raise HTTPException(400, "The body is empty. Send a ZIP, or files as multipart/form-data.")
+
+
+async def _stream_body(request: Request, gateway: Gateway, write: Callable[[bytes], object]) -> None:
     def write_out(pieces: list[bytes]) -> None:
         _require_space(gateway, 0)
         for piece in pieces:
             write(piece)
 
     pieces, size = [], 0
-    async for piece in request.stream():
-        pieces.append(piece)
-        size += len(piece)
-        if size >= _WRITE_BYTES:
-            await run_in_threadpool(write_out, pieces)
-            pieces, size = [], 0
-    await run_in_threadpool(write_out, pieces)
+    try:
+        async for piece in request.stream():
+            pieces.append(piece)
+            size += len(piece)
+            if size >= _WRITE_BYTES:
+                full, pieces, size = pieces, [], 0
+                await run_in_threadpool(write_out, full)
+    finally:  # also what came before a break, which says whose series it was
+        await run_in_threadpool(write_out, pieces)
 
 
 def _require_space(gateway: Gateway, size_bytes: int) -> None:
-    """Uploads stop short of a full disk, so that the database can still record erasures."""
+    """Refuses an upload short of a full disk, so that the database can still record erasures."""
     if gateway.store.storage.free_bytes() < size_bytes + gateway.settings.min_free_bytes:
         raise HTTPException(507, DISK_FULL)
 
 
 def _check_archives(gateway: Gateway, upload: Upload) -> None:
-    """Listing the files enforces the limits on their count and unpacked size, and unpacks nothing."""
+    """Enforces the limits on the count of files and their unpacked size, by listing them."""
     for folder in (upload.input, upload.reference):
         if folder.exists():
             with open_export(folder, gateway.settings):

@@ -14,6 +14,7 @@ from mr2ct.core.errors import Mr2ctError
 
 
 def build_parser() -> argparse.ArgumentParser:
+    """The parser of all commands."""
     parser = argparse.ArgumentParser(
         prog="mr2ct",
         description="Synthetic CT from MR for radiotherapy planning. Not a certified medical device.",
@@ -26,6 +27,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Runs a command and returns its exit status. An expected error becomes one line on stderr."""
     arguments = build_parser().parse_args(argv)
     try:
         return arguments.run(arguments) or 0

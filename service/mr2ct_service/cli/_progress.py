@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[float, str], None]]:
+    """Yields a `progress` function that draws a bar on stderr."""
     from tqdm import tqdm
 
     layout = "{desc:<10} {percentage:3.0f}%|{bar}| {elapsed}"

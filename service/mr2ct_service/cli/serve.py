@@ -1,19 +1,19 @@
 """`mr2ct serve`, `mr2ct worker` and `mr2ct keys`."""
 
 import argparse
-import os
 import socket
 import sys
 from typing import TYPE_CHECKING
 
+from mr2ct_service.cli._site import data_dir_option, site_settings
+
 if TYPE_CHECKING:
-    from mr2ct_service.settings import ServiceSettings
     from mr2ct_workers.store.job_store import JobStore
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
-    data = argparse.ArgumentParser(add_help=False)
-    data.add_argument("--data-dir", metavar="D", help="where jobs are kept (default: MR2CT_DATA_DIR or ./mr2ct-data)")
+    """Adds `serve`, `worker` and `keys`."""
+    data = data_dir_option()
     device = argparse.ArgumentParser(add_help=False)
     device.add_argument("--device", choices=["auto", "cpu", "cuda"], help="default: MR2CT_DEVICE or auto")
 
@@ -38,23 +38,16 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     revoke = keys.add_parser("revoke", parents=[data], help="stop a key from working, at once")
     revoke.add_argument("name")
     revoke.set_defaults(run=_revoke_key)
+    resume = keys.add_parser("resume", parents=[data], help="let a key work again that a restore has suspended")
+    resume.add_argument("name")
+    resume.set_defaults(run=_resume_key)
     keys.add_parser("list", parents=[data], help="show names and roles").set_defaults(run=_list_keys)
-
-
-def _settings(arguments: argparse.Namespace) -> "ServiceSettings":
-    """Options go by way of the environment, which the worker's processes inherit."""
-    from mr2ct_service.settings import ServiceSettings
-
-    for name in ("data_dir", "device"):
-        if value := getattr(arguments, name, None):
-            os.environ[f"MR2CT_{name.upper()}"] = value
-    return ServiceSettings()
 
 
 def _serve(arguments: argparse.Namespace) -> None:
     from mr2ct_service.server import serve
 
-    serve(_settings(arguments), arguments.host, arguments.port, arguments.workers, arguments.demo)
+    serve(site_settings(arguments), arguments.host, arguments.port, arguments.workers, arguments.demo)
 
 
 def _work(arguments: argparse.Namespace) -> int:
@@ -63,14 +56,14 @@ def _work(arguments: argparse.Namespace) -> int:
 
     from mr2ct_workers.worker.supervisor import run_worker
 
-    run_worker(_settings(arguments))
+    run_worker(site_settings(arguments))
     return 0
 
 
 def _store(arguments: argparse.Namespace) -> "JobStore":
     from mr2ct_workers.store.job_store import JobStore
 
-    settings = _settings(arguments)
+    settings = site_settings(arguments)
     if not (settings.database_url or settings.data_dir.exists()):
         print(f"Starting a new data folder at {settings.data_dir.resolve()}; serve from the same.", file=sys.stderr)
     return JobStore.open(settings)
@@ -88,8 +81,15 @@ def _revoke_key(arguments: argparse.Namespace) -> None:
     revoke_key(_store(arguments), arguments.name)
 
 
+def _resume_key(arguments: argparse.Namespace) -> None:
+    from mr2ct_service.keys import resume_key
+
+    resume_key(_store(arguments), arguments.name)
+
+
 def _list_keys(arguments: argparse.Namespace) -> None:
     from mr2ct_service.keys import list_keys
 
     for key in list_keys(_store(arguments)):
-        print(f"{key.name}\t{key.role}\t{'revoked' if key.revoked_at else 'active'}")
+        status = "revoked" if key.revoked_at else "suspended" if key.suspended_at else "active"
+        print(f"{key.name}\t{key.role}\t{status}")

@@ -10,8 +10,8 @@ from starlette.concurrency import run_in_threadpool
 
 from mr2ct_service.api.access import AnyCaller, TheGateway
 from mr2ct_service.api.problems import problems
-from mr2ct_service.api.results import require_result
-from mr2ct_service.keys import Caller, Role
+from mr2ct_service.api.results import may_see_pictures, require_result
+from mr2ct_service.keys import Caller
 from mr2ct_workers.errors import ConflictError
 from mr2ct_workers.jobs.results import PREVIEW_FILE
 from mr2ct_workers.store.job_store import JobStore
@@ -25,16 +25,18 @@ _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "
     "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 )
-_PREVIEW_WAIT_S = 60
+_PREVIEW_WAIT_S = 5
 
 
 @router.get("/", include_in_schema=False)
 def review_page() -> Response:
+    """The page itself."""
     return review_file("index.html")
 
 
 @router.get("/review/{name}", include_in_schema=False)
 def review_file(name: str) -> Response:
+    """One of the page's files."""
     path = next((path for path in _STATIC.iterdir() if path.name == name), None)
     if path is None:
         raise HTTPException(404, "The review page has no such file.")
@@ -60,7 +62,7 @@ async def download_preview(gateway: TheGateway, caller: AnyCaller, id: str) -> R
     give_up_at = time.monotonic() + _PREVIEW_WAIT_S
     while not (path := await run_in_threadpool(_find_preview, gateway.store, caller, id)):
         if time.monotonic() > give_up_at:
-            raise ConflictError("The preview is not drawn yet.")
+            raise HTTPException(503, "The slices are not drawn yet.", {"Retry-After": "1"})
         await asyncio.sleep(0.05)
     await run_in_threadpool(gateway.store.audit, caller.name, "view", id)
     return FileResponse(path, media_type="application/octet-stream", headers={"Content-Encoding": "gzip"})
@@ -68,7 +70,7 @@ async def download_preview(gateway: TheGateway, caller: AnyCaller, id: str) -> R
 
 def _find_preview(store: JobStore, caller: Caller, job_id: str) -> Path | None:
     job = require_result(store.job(job_id))
-    if not job.has_ct and caller.role != Role.APPROVER:
+    if not may_see_pictures(caller, job):
         raise HTTPException(403, "This CT is withheld, so only an approver can look at it.")
     path = store.storage.job(job.id).result / PREVIEW_FILE
     if path.exists():

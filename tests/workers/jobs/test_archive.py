@@ -1,24 +1,25 @@
+import hashlib
 import io
-import random
-import tempfile
 import zipfile
-from pathlib import Path
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
+import pytest
 
-from mr2ct_workers.jobs.archive import zip_chunks, zip_size
+from mr2ct_workers.jobs import archive
 
 
-@settings(max_examples=30)
-@given(st.lists(st.sampled_from([0, 1, 600_000, 2**20 + 1]), max_size=5))
-def test_the_streamed_zip_holds_the_files_and_has_the_announced_length(sizes):
-    contents = {f"{number}.dcm": random.Random(number).randbytes(size) for number, size in enumerate(sizes)}
-    with tempfile.TemporaryDirectory() as scratch:
-        files = [Path(scratch, name) for name in contents]
-        for path in files:
-            path.write_bytes(contents[path.name])
-        data = b"".join(zip_chunks(files))
-        assert len(data) == zip_size(files)
-    archive = zipfile.ZipFile(io.BytesIO(data))
-    assert {name: archive.read(name) for name in archive.namelist()} == contents
+@pytest.mark.parametrize("in_memory_bytes", [2**20, 100])
+def test_the_same_files_give_the_same_zip_and_leave_nothing_behind(tmp_path, monkeypatch, in_memory_bytes):
+    contents = {"1.dcm": b"", "2.dcm": bytes(range(256)) * 50}
+    files = [tmp_path / name for name in contents]
+    for path in files:
+        path.write_bytes(contents[path.name])
+    first, first_sha256 = archive.pack(files, tmp_path)
+    files[0].touch()
+    monkeypatch.setattr(archive, "_IN_MEMORY_BYTES", in_memory_bytes)
+    second, sha256 = archive.pack(files, tmp_path)
+    with first, second:
+        data = second.read()
+        assert sorted(tmp_path.iterdir()) == files
+    assert first_sha256 == sha256 == hashlib.sha256(data).hexdigest()
+    unpacked = zipfile.ZipFile(io.BytesIO(data))
+    assert {name: unpacked.read(name) for name in unpacked.namelist()} == contents

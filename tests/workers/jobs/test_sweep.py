@@ -6,7 +6,6 @@ from sqlalchemy import select
 from mr2ct_workers.jobs.submission import staging
 from mr2ct_workers.jobs.sweep import Sweeper
 from mr2ct_workers.store.job_store import find_job
-from mr2ct_workers.store.leases import end
 from mr2ct_workers.store.tables import AuditEntry, State
 
 DAY_S = 86400
@@ -22,7 +21,7 @@ def test_retention_erases_only_jobs_that_finished_long_enough_ago(store, queue_j
         find_job(session, still_queued.id).created_at -= 100 * DAY_S
         for job, age_days in ((old, 30.1), (recent, 29.9)):
             row = find_job(session, job.id)
-            end(row, State.FAILED, "a test")
+            row.finish(State.FAILED, "a test")
             row.finished_at -= age_days * DAY_S
 
     store.settings.retention_days = 0

@@ -30,6 +30,7 @@ def test_a_file_as_windows_saves_it_gives_the_same_routes(tmp_path):
         (GOOD.replace('"MR1"', '{ ae_title = "MR1", address = "scanner" }'), "address"),
         (GOOD.replace('"MR1"', '{ ae_title = "MR1", adress = "10.0.0.1" }'), "adress"),
         (GOOD + 'send_to = [{ ae_title = "TPS", host = "tps" }]', "port"),
+        (GOOD + 'send_to = [{ ae_title = "T", host = "t", port = 1, certificate_name = "t" }]', "without tls"),
         (GOOD + "description = T1", "line 5"),
     ],
 )
@@ -53,15 +54,15 @@ def test_a_caller_is_known_by_title_and_address(title, address, known):
 
 
 @pytest.mark.parametrize(
-    ("wanted", "taken"),
+    ("wanted", "rule"),
     [
-        ({"description": "t1 *", "image_type": ["m", "DIS3D"], "echo_ms": 3}, True),
-        ({"description": "T1"}, False),
-        ({"description": "[T]1*"}, False),
-        ({"image_type": ["M", "W"]}, False),
-        ({"echo_ms": 4.6}, False),
+        ({"description": "t1 *", "image_type": ["m", "DIS3D"], "echo_ms": 3}, None),
+        ({"description": "T1"}, 'description = "T1"'),
+        ({"description": "[T]1*"}, 'description = "[T]1*"'),
+        ({"image_type": ["M", "W"]}, 'image_type = ["M", "W"]'),
+        ({"echo_ms": 4.6}, "echo_ms = 4.6"),
     ],
 )
-def test_a_route_takes_a_series_only_if_everything_matches(phantom, wanted, taken):
+def test_a_route_takes_a_series_only_if_everything_matches(phantom, wanted, rule):
     [part] = mr2ct.inspect(phantom)
-    assert Route(model="m", **wanted).takes(part) == taken
+    assert Route(ae_title="A", model="m", **wanted).rule_against(part) == (rule and f"Route A takes only {rule}.")

@@ -1,1 +1,1 @@
-"""What can be done with a job: submit, approve, erase, and the sweep that tidies up."""
+"""What can be done with a job: submit, find, decide, give out and erase, and the sweep that tidies up."""

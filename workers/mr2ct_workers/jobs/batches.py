@@ -10,17 +10,18 @@ from sqlalchemy import select
 
 from mr2ct.core.errors import LimitError, UsageError
 from mr2ct_workers.errors import NotFoundError
-from mr2ct_workers.jobs.split import Split
+from mr2ct_workers.jobs.labels import write_label
+from mr2ct_workers.jobs.split import Split, SplitSeries
 from mr2ct_workers.jobs.submission import JobRequest, Upload, enqueue, new_job, replay
 from mr2ct_workers.store.job_store import JobStore
 from mr2ct_workers.store.storage import JobFolder, content_sha256
-from mr2ct_workers.store.tables import Batch, Job, new_id
+from mr2ct_workers.store.tables import Batch, Job, State, Work, new_id
 
 _SPLITS_AT_ONCE = threading.Semaphore(2)
 
 
 def submit_batch(store: JobStore, upload: Upload, request: JobRequest) -> Batch:
-    """Each job gets a copy of its own series alone, so that erasing it leaves nothing of it with the others."""
+    """Queues a job for each series, with a copy of that series alone, so that each can be erased by itself."""
     if upload.reference.exists():
         raise UsageError("A batch takes no reference CT. Submit each pair as a job of its own.")
     request_sha256 = request.fingerprint(content_sha256(upload.input))
@@ -31,25 +32,43 @@ def submit_batch(store: JobStore, upload: Upload, request: JobRequest) -> Batch:
         id=new_id(),
         model=request.model,
         submitted_by=request.submitted_by,
-        skipped=[series.model_dump() for series in split.skipped],
+        skipped=[],
         idempotency_key=request.stored_key,
         request_sha256=request_sha256,
     )
     jobs = []
-    for series in split.taken:
+    for series in split.series:
         folder = JobFolder(upload.staging_folder / series.folder)
-        job = new_job(folder, replace(request, series=series.id, idempotency_key=None))
+        own_request = replace(request, series=None if series.is_nifti else series.id, idempotency_key=None)
+        if series.skip_reason:
+            job = _skipped_job(folder, own_request, series)
+            facts = {"series": series.id, "series_uid": series.series_uid, "description": series.description}
+            batch.skipped.append({**facts, "reason": series.skip_reason, "job_id": job.id})
+        else:
+            job = new_job(store, folder, own_request, series.label)
         job.batch_id = batch.id
         jobs.append((job, folder))
     return enqueue(store, request, batch, jobs)
 
 
+def _skipped_job(folder: JobFolder, request: JobRequest, series: SplitSeries) -> Job:
+    folder.path.mkdir()
+    write_label(folder, series.label)
+    job = Job(id=new_id(), model=request.model, series=request.series, submitted_by=request.submitted_by)
+    job.input_sha256 = job.request_sha256 = content_sha256(folder.input)
+    job.finish(State.SKIPPED, str(series.skip_reason).replace("\0", ""))
+    job.work = Work.DONE
+    return job
+
+
 def find_batch(store: JobStore, batch_id: str) -> tuple[Batch, Sequence[Job]]:
+    """A batch and its jobs, without those that only record a skipped series."""
     with store.database.read() as session:
         batch = session.get(Batch, batch_id) if batch_id.isalnum() else None
         if batch is None:
             raise NotFoundError("There is no such batch.")
-        return batch, session.scalars(select(Job).where(Job.batch_id == batch_id).order_by(Job.number)).all()
+        jobs = session.scalars(select(Job).where(Job.batch_id == batch_id).order_by(Job.number))
+        return batch, [job for job in jobs if job.state != State.SKIPPED]
 
 
 def _split(store: JobStore, upload: Upload, model: str) -> Split:

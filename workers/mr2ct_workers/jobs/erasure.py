@@ -4,31 +4,39 @@ import logging
 import time
 from contextlib import suppress
 
-from mr2ct_workers.store.job_store import JobStore, find_job
-from mr2ct_workers.store.leases import end
+from sqlalchemy.orm import Session
+
+from mr2ct_workers.store.job_store import JobStore, audit_job, find_job
 from mr2ct_workers.store.storage import locked, remove_tree
-from mr2ct_workers.store.tables import AuditEntry, Job, State, Work
+from mr2ct_workers.store.tables import Job, State, Work
 
 log = logging.getLogger(__name__)
 
 
 def erase(store: JobStore, job_id: str, actor: str) -> Job:
+    """Cancels the job if it has not finished, stops any sending, and removes its images and its label."""
     with store.database.write() as session:
         job = find_job(session, job_id, lock=True)
         if job.erased_at is None:
-            if not job.finished:
-                end(job, State.CANCELLED, None)
-            job.work, job.erased_at = Work.DONE, time.time()
-            detail = {"state": job.state, "input_sha256": job.input_sha256, "ct_sha256": job.ct_sha256}
-            session.add(AuditEntry(actor=actor, action="erase", job_id=job.id, detail=detail))
+            mark_erased(session, job, actor)
             log.info("job erased", extra={"job": job.id, "actor": actor})
     remove_tree(store.storage.scratch(job.lease_id))
     remove_files(store, job.id)
     return job
 
 
+def mark_erased(session: Session, job: Job, actor: str) -> None:
+    """Records an erasure, after which no door gives anything out and the sweep removes what is left."""
+    if not job.finished:
+        job.finish(State.CANCELLED)
+    job.work = Work.DONE
+    job.erased_by = actor
+    job.erased_at = time.time()
+    audit_job(session, job, actor, "erase", state=job.state, input_sha256=job.input_sha256, ct_sha256=job.ct_sha256)
+
+
 def remove_files(store: JobStore, job_id: str) -> None:
-    """The second half of erasing, which the sweep repeats if a crash came between the two."""
+    """Removes an erased job's folder. The sweep repeats this if a crash kept it from happening."""
     folder = store.storage.job(job_id).path
     with suppress(FileNotFoundError), locked(folder):
         for content in folder.glob("*/"):

@@ -12,6 +12,7 @@ import mr2ct_models
 from mr2ct.core.errors import InputError, LimitError
 from mr2ct.io.exports import open_export
 from mr2ct_workers.errors import DISK_FULL, is_disk_full
+from mr2ct_workers.jobs.labels import JobLabel, label_from_parts
 from mr2ct_workers.settings import JobSettings
 from mr2ct_workers.store.storage import JobFolder, remove_tree
 
@@ -20,24 +21,26 @@ if TYPE_CHECKING:
     from mr2ct.io.dicom.read.parts import Part
 
 
-class Taken(BaseModel):
-    id: str | None
-    folder: str
+class SplitSeries(BaseModel):
+    """One series of the upload. It is in `folder`, unless there is a reason to skip it."""
 
-
-class Skipped(BaseModel):
-    series: str
+    id: str
+    is_nifti: bool
     series_uid: str
     description: str
-    reason: str
+    folder: str
+    label: JobLabel
+    skip_reason: str | None
 
 
 class Split(BaseModel):
-    taken: list[Taken] = []
-    skipped: list[Skipped] = []
+    """The upload's series, or why it is refused as a whole."""
+
+    series: list[SplitSeries] = []
     refusal: tuple[Literal["input", "limit", "disk"], str] | None = None
 
     def unless_refused(self) -> Self:
+        """Returns itself, or raises the error that the other process met."""
         match self.refusal:
             case ("input", message):
                 raise InputError(message)
@@ -49,27 +52,34 @@ class Split(BaseModel):
 
 
 def split_export(export: Path, output: Path, model: str, settings: JobSettings) -> Split:
+    """Copies each series that fits the model into a numbered folder below `output`."""
     from mr2ct.io.dicom.read.parts import lenient_values
     from mr2ct.io.series import list_parts
 
-    manifest, split = mr2ct_models.load(model).manifest, Split()
+    manifest = mr2ct_models.load(model).manifest
+    split = Split()
     with open_export(export, settings) as files, lenient_values():
         parts = list_parts(files)
-        reasons = [misfit(part, manifest, settings) for part in parts]
+        reasons = [_reason_to_skip(part, manifest, settings) for part in parts]
         if reasons.count(None) > settings.max_queue_length:
             raise LimitError(f"A batch holds at most {settings.max_queue_length} series (MR2CT_MAX_QUEUE_LENGTH).")
         for number, (part, reason) in enumerate(zip(parts, reasons, strict=True)):
             folder = JobFolder(output / str(number))
-            if reason := reason or _copy(part, folder):
-                split.skipped.append(
-                    Skipped(series=part.id, series_uid=part.series_uid, description=part.description, reason=reason)
+            split.series.append(
+                SplitSeries(
+                    id=part.id,
+                    is_nifti=not part.frames,
+                    series_uid=part.series_uid,
+                    description=part.description,
+                    folder=folder.path.name,
+                    label=label_from_parts([part]),
+                    skip_reason=reason or _copy(part, folder),
                 )
-            else:
-                split.taken.append(Taken(id=part.id if part.frames else None, folder=folder.path.name))
+            )
     return split
 
 
-def misfit(part: "Part", manifest: "Manifest", settings: JobSettings) -> str | None:
+def _reason_to_skip(part: "Part", manifest: "Manifest", settings: JobSettings) -> str | None:
     """Why the headers show that this series is not one for this model, if they do."""
     from mr2ct.imaging.grid import check_voxel_count
     from mr2ct.qa.checks.sequence import other_contrast
@@ -101,6 +111,7 @@ def _copy(part: "Part", folder: JobFolder) -> str | None:
 
 
 def main(export: str, output: str, model: str) -> Split:
+    """Splits the export, and turns a refusal into part of the answer."""
     try:
         return split_export(Path(export), Path(output), model, JobSettings())
     except InputError as error:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, func, select
 
 from mr2ct_workers.jobs.broker import celery_app, top_up
 from mr2ct_workers.jobs.erasure import erase, remove_files
@@ -14,7 +14,7 @@ from mr2ct_workers.jobs.submission import discard_staging
 from mr2ct_workers.store.job_store import JobStore
 from mr2ct_workers.store.leases import WORKER_LOST, take_back
 from mr2ct_workers.store.storage import locked, remove_tree
-from mr2ct_workers.store.tables import Job, LiveWorker, Work
+from mr2ct_workers.store.tables import Attention, Job, LiveWorker, Work
 
 log = logging.getLogger(__name__)
 _ERASURES_PER_SWEEP = 20
@@ -22,6 +22,8 @@ _TIME_TO_LOCK_S = 2
 
 
 class Sweeper:
+    """Does the housekeeping of one store."""
+
     def __init__(self, store: JobStore) -> None:
         self._store = store
         self._app = celery_app(store.settings)
@@ -31,6 +33,7 @@ class Sweeper:
 
     @contextmanager
     def running(self) -> Iterator[None]:
+        """Sweeps in the background for the length of the block."""
         # Two threads, so that a broker that hangs does not hold up leases, nor a slow disk the workers.
         for loop in (self._keep_dispatching, self._keep_sweeping):
             threading.Thread(target=loop, daemon=True).start()
@@ -62,6 +65,7 @@ class Sweeper:
             self._failing.discard(chore.__name__)
 
     def dispatch(self) -> None:
+        """Tells the workers of the waiting jobs."""
         waiting = self._store.waiting_count()
         try:
             top_up(self._app, waiting)
@@ -71,6 +75,7 @@ class Sweeper:
         self.broker_reachable = True
 
     def expire_leases(self) -> None:
+        """Takes jobs back from workers that have gone silent."""
         database = self._store.database
         if self.expire_leases.__name__ in self._failing:
             database.engine.connect().close()
@@ -79,6 +84,7 @@ class Sweeper:
         database.change(delete(LiveWorker).where(LiveWorker.alive_until < database.now))
 
     def remove_leftovers(self) -> None:
+        """Removes the scratch and staging folders that a crash has left."""
         storage = self._store.storage
         scratch = set(storage.work.iterdir())  # listed before the leases are, so a new one cannot be mistaken
         with self._store.database.read() as session:
@@ -92,11 +98,17 @@ class Sweeper:
                         discard_staging(self._store, folder)
 
     def apply_retention(self) -> None:
+        """Erases old jobs, but none whose CT is still to be sent, is on hold, or must be recalled."""
         stored = select(Job.id).where(Job.files_stored == True).limit(_ERASURES_PER_SWEEP)  # noqa: E712 (uses the index)
         days = self._store.settings.retention_days
+        cutoff = time.time() - days * 86400
+        attention = func.coalesce(Job.attention, "")
+        on_hold = Job.hold.is_not(None) & attention.in_([Attention.APPROVAL, Attention.WITHHELD])
+        kept = Job.awaits_sending | on_hold | (attention == Attention.RECALL)
+        old = stored.where(Job.finished_at < cutoff, func.coalesce(Job.approved_at, 0) < cutoff, ~kept)
         with self._store.database.read() as session:
             half_erased = session.scalars(stored.where(Job.erased_at > 0)).all()
-            expired = session.scalars(stored.where(Job.finished_at < time.time() - days * 86400)).all() if days else []
+            expired = session.scalars(old).all() if days else []
         for job_id in half_erased:
             remove_files(self._store, job_id)
         for job_id in expired:

@@ -1,116 +1,153 @@
-"""Which CTs a route still has to send, and the record of each try. It lives on the job, so it outlasts a restart."""
+"""Sends each route's cleared CTs, and keeps on the job what each destination holds, so that it outlasts a crash."""
 
 import hashlib
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from sqlalchemy import or_, select
+from sqlalchemy import select
 
 from mr2ct.core.errors import Mr2ctError
-from mr2ct.result.files import RTSTRUCT_FILE
-from mr2ct_workers.jobs.archive import zip_sha256
-from mr2ct_workers.jobs.results import ct_files
-from mr2ct_workers.routing.inbox import OpenSeries
+from mr2ct_workers.errors import ConflictError
+from mr2ct_workers.jobs.clearance import DamagedResultError, Outgoing, may_leave
 from mr2ct_workers.routing.routes import Destination, Route
-from mr2ct_workers.store.job_store import JobStore, find_job
+from mr2ct_workers.store.job_store import JobStore, audit_job, find_job
 from mr2ct_workers.store.storage import locked
-from mr2ct_workers.store.tables import AuditEntry, Job, State
+from mr2ct_workers.store.tables import Job
 
 log = logging.getLogger(__name__)
 
 LONGEST_PAUSE_S = 300
 _JOBS_PER_ROUND = 50
+_AWAITS_SENDING = Job.awaits_sending == True  # noqa: E712 (uses the index)
 
 Connect = Callable[[Route, Destination], AbstractContextManager[Callable[[Path], None]]]
+"""Connects to a destination, and yields a function that sends one file. Both raise `DeliveryError`."""
 
 
 class DeliveryError(Mr2ctError):
-    """The message is shown on the job."""
+    """A destination did not take the CT. The message is shown on the job."""
 
 
 class FileRefusedError(DeliveryError):
     """The destination certainly did not store the file."""
 
 
-class _NoLongerDueError(Exception):
-    """The job was erased, or more of its series has come."""
-
-
 def deliver_due(store: JobStore, route: Route, connect: Connect, first_pause_s: float) -> None:
-    """Of several gateways, only the one that holds the route's lock sends."""
-    due = (
-        select(Job.id)
-        .where(Job.route == route.ae_title, Job.erased_at.is_(None), Job.delivery_due_at <= time.time())
-        .where(Job.state == State.SUCCEEDED, Job.superseded_by.is_(None))
-        .where(or_(Job.verdict == "pass", Job.approved_by.is_not(None)))
-        .order_by(Job.delivery_due_at, Job.number)
-    )
+    """Tries once each CT of the route whose time has come. Of several gateways, only the one with its lock sends."""
+    due = select(Job.id).where(_AWAITS_SENDING, Job.route == route.ae_title, Job.delivery_due_at <= time.time())
     folder = store.storage.root / "routes" / hashlib.sha256(str(route.ae_title).encode()).hexdigest()[:16]
     folder.mkdir(parents=True, exist_ok=True)
     with suppress(BlockingIOError), locked(folder, wait=False):
         with store.database.read() as session:
-            job_ids = session.scalars(due.limit(_JOBS_PER_ROUND)).all()
+            job_ids = session.scalars(due.order_by(Job.delivery_due_at, Job.number).limit(_JOBS_PER_ROUND)).all()
         for job_id in job_ids:
-            with suppress(_NoLongerDueError):
-                _deliver(store, route, job_id, connect, first_pause_s)
+            with suppress(ConflictError):  # it was withdrawn, or its series is arriving again
+                _record_attempt(store, job_id, _deliver(store, route, job_id, connect), first_pause_s)
 
 
-def may_leave(store: JobStore, job: Job) -> bool:
-    """The inbox is looked at before the table is, because a series leaves the one only after changing the other."""
-    more_has_come = job.source_key is not None and OpenSeries.of(store, job.source_key).path.exists()
-    return not more_has_come and store.job(job.id).cleared
+def flag_unrouted(store: JobStore, sending_routes: Collection[str]) -> None:
+    """Marks as stuck each cleared CT whose route has left the routes file, or has no destination any more."""
+    unrouted = select(Job).where(_AWAITS_SENDING, Job.route.not_in(sending_routes), Job.delivery_error.is_(None))
+    with store.database.read() as session:
+        if session.scalar(unrouted.limit(1)) is None:
+            return
+    with store.database.write() as session:
+        for job in session.scalars(unrouted.with_for_update()):
+            job.delivery_error = f"The routes file has no destination for {job.route}. Add one, and restart."
 
 
-def outline_file(store: JobStore, job: Job) -> Path:
-    return store.storage.job(job.id).result / RTSTRUCT_FILE
+def _deliver(store: JobStore, route: Route, job_id: str, connect: Connect) -> list[str]:
+    """Returns an error for each destination that still lacks the CT."""
+    errors = []
+    try:
+        with may_leave(store, job_id, unattended=True) as outgoing:
+            for destination in route.send_to:
+                try:
+                    if str(destination) not in outgoing.job.delivered_to:
+                        _Sending(outgoing, route, destination).run(connect)
+                except DeliveryError as error:
+                    errors.append(f"{destination}: {error}")
+                    log.warning("sending failed", extra={"job": job_id, "destination": str(destination)})
+            outgoing.confirm()
+    except DamagedResultError as error:
+        errors.append(str(error))
+    except OSError as error:
+        errors.append(f"The CT cannot be read from the storage folder: {error.strerror}.")
+    return errors
 
 
-def whole_ct(store: JobStore, job: Job) -> list[Path]:
-    with suppress(FileNotFoundError):
-        files = ct_files(store.storage.job(job.id).result)
-        if zip_sha256(files) == job.ct_sha256:
-            return files
-    raise DeliveryError("The CT's files in the storage folder are missing or changed, so they are not given out.")
-
-
-def _deliver(store: JobStore, route: Route, job_id: str, connect: Connect, first_pause_s: float) -> None:
-    job, errors = store.job(job_id), []
-
-    def require_due() -> None:
-        if not may_leave(store, job):
-            raise _NoLongerDueError
-
-    for destination in route.send_to:
-        if str(destination) in job.delivered_to:
-            continue
-        require_due()
-        try:
-            outline = [outline_file(store, job)] if destination.outline else []
-            files = [*whole_ct(store, job), *outline]
-            with connect(route, destination) as send:
-                for path in files:
-                    require_due()
-                    send(path)
-        except DeliveryError as error:
-            errors.append(f"{destination}: {error}")
-            log.warning("sending failed and will be retried", extra={"job": job.id, "destination": str(destination)})
+def _record_attempt(store: JobStore, job_id: str, errors: list[str], first_pause_s: float) -> None:
+    with store.database.write() as session:
+        job = find_job(session, job_id, lock=True)
+        job.delivery_error = " ".join(errors) or None
+        if errors:
+            pause_s = min(first_pause_s * 2 ** min(job.delivery_attempts, 30), LONGEST_PAUSE_S)
+            job.delivery_due_at = time.time() + pause_s
         else:
-            _record_sent(store, job, route, destination)
-    with store.database.write() as session:
-        row = find_job(session, job_id, lock=True)
-        pause_s = min(first_pause_s * 2 ** min(row.delivery_attempts, 30), LONGEST_PAUSE_S)
-        row.delivery_attempts += 1
-        row.delivery_error = " ".join(errors) or None
-        row.delivery_due_at, row.delivered_at = (time.time() + pause_s, None) if errors else (None, time.time())
+            job.delivery_due_at = None
+            job.delivered_at = time.time()
+        job.delivery_attempts += 1
 
 
-def _record_sent(store: JobStore, job: Job, route: Route, destination: Destination) -> None:
-    with store.database.write() as session:
-        row = find_job(session, job.id, lock=True)
-        row.delivered_to = [*row.delivered_to, str(destination)]
-        detail = {"destination": str(destination), "ct_sha256": job.ct_sha256}
-        session.add(AuditEntry(actor=f"route:{route.ae_title}", action="send", job_id=job.id, detail=detail))
-    log.info("CT sent", extra={"job": job.id, "destination": str(destination)})
+class _Sending:
+    """One try at one destination. A file is counted before it goes, so the record never says less than the truth."""
+
+    def __init__(self, outgoing: Outgoing, route: Route, destination: Destination) -> None:
+        self._outgoing = outgoing
+        self._route = route
+        self._destination = destination
+        self._files = [*outgoing.ct, *(outgoing.companions.values() if destination.outline else [])]
+        # Files go in the same order each time, so the destination holds as many as the furthest try brought.
+        self._held_before, _ = outgoing.job.sent_files.get(str(destination), (0, 0))
+        self._sent = 0
+
+    def run(self, connect: Connect) -> None:
+        try:
+            with connect(self._route, self._destination) as send:
+                for path in self._files:
+                    self._count_next_file()
+                    send(path)
+        except (DeliveryError, ConflictError) as error:
+            counted = self._sent
+            if isinstance(error, FileRefusedError):
+                self._sent -= 1
+            if counted > self._held_before or (counted and isinstance(error, ConflictError)):
+                self._record_end("send-stop")
+            raise
+        self._record_end("send")
+        log.info("CT sent", extra={"job": self._outgoing.job.id, "destination": str(self._destination)})
+
+    def _count_next_file(self) -> None:
+        """Under the job's lock, so that a decision to withdraw the CT comes either before this file or after it."""
+        with self._outgoing.store.database.write() as session:
+            job = find_job(session, self._outgoing.job.id, lock=True)
+            self._outgoing.confirm()
+            if str(self._destination) not in job.sent_files:
+                audit_job(session, job, self._actor, "send-start", **self._detail)
+            self._sent += 1
+            self._store_count(job)
+
+    def _record_end(self, action: str) -> None:
+        with self._outgoing.store.database.write() as session:
+            job = find_job(session, self._outgoing.job.id, lock=True)
+            self._store_count(job)
+            if action == "send":
+                job.delivered_to = [*job.delivered_to, str(self._destination)]
+            if action == "send" or self._sent:
+                audit_job(session, job, self._actor, action, **self._detail)
+
+    def _store_count(self, job: Job) -> None:
+        job.sent_files = job.sent_files | {
+            str(self._destination): [max(self._sent, self._held_before), len(self._files)]
+        }
+
+    @property
+    def _actor(self) -> str:
+        return f"route:{self._route.ae_title}"
+
+    @property
+    def _detail(self) -> dict[str, str | None]:
+        return {"destination": str(self._destination), "ct_sha256": self._outgoing.job.ct_sha256}

@@ -3,7 +3,9 @@
 inbox/<digit>/lock               held while a series below it is changed or closed, by any gateway
 inbox/<digit>/<key>/origin.json  the route as it stood, and who sent; its age is the series' time of quiet
 inbox/<digit>/<key>/*.dcm        the instances as received, named by a hash of their UID
-inbox/<digit>/<key>/broken       present unless the latest transfer ended in good order
+inbox/<digit>/<key>/broken*      one for each transfer that has not ended in good order
+inbox/<digit>/<key>/done-*       one for each that has, with the names of the instances that it brought
+inbox/<digit>/<key>/hold         why the series' job must wait for a person, if it must
 """
 
 import hashlib
@@ -18,60 +20,86 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
+from mr2ct.core.atomic_files import replace_text
 from mr2ct.core.errors import LimitError
 from mr2ct_workers.routing.routes import Route
 from mr2ct_workers.store.job_store import JobStore
-from mr2ct_workers.store.storage import flush, locked
+from mr2ct_workers.store.storage import UID_DIGITS, flush, locked
+from mr2ct_workers.store.tables import new_id
 
 if TYPE_CHECKING:
     from mr2ct.io.dicom.read.transfer import Identity
 
-# A series' key starts with this many digits that stay the same when its patient ID is corrected.
-UID_DIGITS = 20
-
 
 class Origin(BaseModel):
+    """The door that a series came by, and who sent it."""
+
     route: Route
     submitted_by: str
 
 
 @dataclass(frozen=True)
 class OpenSeries:
-    path: Path
+    """The folder of a series that is still arriving."""
 
-    @classmethod
-    def of(cls, store: JobStore, key: str) -> "OpenSeries":
-        return cls(store.storage.root / "inbox" / key[0] / key)
+    path: Path
 
     @property
     def key(self) -> str:
+        """A hash of the door and the UIDs, then one of the patient."""
         return self.path.name
 
     @property
     def origin_file(self) -> Path:
+        """The file of its `Origin`."""
         return self.path / "origin.json"
 
     @property
-    def broken_mark(self) -> Path:
-        return self.path / "broken"
+    def hold_file(self) -> Path:
+        """The file with the reason to hold its job."""
+        return self.path / "hold"
+
+    def origin(self) -> Origin:
+        """The door and the sender of its first instance."""
+        return Origin.model_validate_json(self.origin_file.read_bytes())
 
     def instances(self) -> list[Path]:
+        """The instances received so far."""
         return list(self.path.glob("*.dcm"))
 
+    def last_arrival_ns(self) -> int:
+        """When its latest instance came."""
+        return max((path.stat().st_mtime_ns for path in self.instances()), default=0)
+
+    def broke_off(self) -> bool:
+        """Whether any of its transfers did not end in good order."""
+        return any(self.path.glob("broken*"))
+
+    def sent_since_break(self) -> set[str]:
+        """The names of the instances that came in good order after the last transfer that broke off."""
+        last_break = max((mark.stat().st_mtime_ns for mark in self.path.glob("broken*")), default=0)
+        lists = [path for path in self.path.glob("done-*") if path.stat().st_mtime_ns > last_break]
+        return {name for path in lists for name in path.read_text().split()}
+
     @contextmanager
-    def held(self) -> Iterator[None]:
+    def locked(self) -> Iterator[None]:
+        """Keeps others from changing or closing it, and any series with the same UIDs."""
         with locked(self.path.parent):
             yield
 
 
 def open_series(store: JobStore) -> list[OpenSeries]:
-    return [OpenSeries(path) for path in store.storage.root.glob("inbox/*/*/")]
+    """Every series in the inbox."""
+    return [OpenSeries(path) for path in store.storage.inbox.glob("*/*/")]
 
 
 @dataclass
 class _Tally:
+    """The size of a whole series, and what one transfer has brought of it."""
+
     files: int
     size_bytes: int
+    brought: set[str] = field(default_factory=set)
     added_at: float = field(default_factory=time.monotonic)
 
 
@@ -79,26 +107,30 @@ class Transfer:
     """The instances of one association or one STOW request."""
 
     def __init__(self, store: JobStore, origin: Origin, max_series_bytes: int) -> None:
-        self._store, self._origin, self._max_series_bytes = store, origin, max_series_bytes
+        self._store = store
+        self._origin = origin
+        self._max_series_bytes = max_series_bytes
+        self._id = new_id()
         self._tallies: dict[OpenSeries, _Tally] = {}
         self.lost_an_instance = False
 
     def series_of(self, identity: "Identity") -> OpenSeries:
-        """A route's callers share its series. Without a route, no key can touch another's."""
+        """Where an instance belongs. A route's callers share its series; without a route, each key has its own."""
         route = self._origin.route
         door = route.ae_title or [route.model, self._origin.submitted_by]
         uids = _digest(door, identity.study_uid, identity.series_uid)[:UID_DIGITS]
-        return OpenSeries.of(self._store, uids + _digest(uids, identity.patient_id)[UID_DIGITS:])
+        patient = _digest(uids, identity.patient_id, identity.patient_name)[UID_DIGITS:]
+        return OpenSeries(self._store.storage.inbox / uids[0] / (uids + patient))
 
     def add(self, series: OpenSeries, instances: Sequence[tuple[Path, "Identity"]]) -> None:
         """Moves the files in. Once this returns, they outlast a crash. A repeated instance replaces the earlier."""
         for path, _ in instances:
             flush(path)
         series.path.parent.mkdir(parents=True, exist_ok=True)
-        with series.held():
+        with series.locked():
             if not series.origin_file.exists():
                 self._begin(series)
-            series.broken_mark.touch()
+            self._broken_mark(series).touch()
             for path, identity in instances:
                 place = series.path / f"{_digest(identity.sop_instance_uid)}.dcm"
                 self._count(series, path, place)
@@ -106,8 +138,13 @@ class Transfer:
             os.utime(series.origin_file)
             flush(series.path)
 
+    def mark_broken(self, series: OpenSeries) -> None:
+        """Notes that more of an open series was on its way, and never came."""
+        with suppress(FileNotFoundError), series.locked():
+            self._broken_mark(series).touch()
+
     def keep_open(self, longest_s: float) -> None:
-        """A sender that stays connected for other work is done with a series that it has left for `longest_s`."""
+        """Keeps its series from counting as quiet, but ends one to which it has added nothing for `longest_s`."""
         for series, tally in list(self._tallies.items()):
             if time.monotonic() - tally.added_at > longest_s:
                 self._finish(series)
@@ -116,21 +153,23 @@ class Transfer:
                     os.utime(series.origin_file)
 
     def finish(self) -> None:
-        """The sender said that it is done."""
+        """Records that the sender is done."""
         for series in list(self._tallies):
             self._finish(series)
 
+    def _broken_mark(self, series: OpenSeries) -> Path:
+        return series.path / f"broken-{self._id}"
+
     def _finish(self, series: OpenSeries) -> None:
-        with series.held():
-            if self._tallies.pop(series, None) and not self.lost_an_instance:
-                series.broken_mark.unlink(missing_ok=True)
+        with series.locked():
+            tally = self._tallies.pop(series, None)
+            if tally and not self.lost_an_instance and series.path.exists():
+                (series.path / f"done-{new_id()}").write_text("\n".join(tally.brought))
+                self._broken_mark(series).unlink(missing_ok=True)
 
     def _begin(self, series: OpenSeries) -> None:
         series.path.mkdir(exist_ok=True)
-        draft = series.origin_file.with_suffix(".draft")
-        draft.write_text(self._origin.model_dump_json(), "utf-8")
-        flush(draft)
-        draft.replace(series.origin_file)
+        replace_text(series.origin_file, self._origin.model_dump_json())
         for folder in series.path.parents[:3]:
             flush(folder)
 
@@ -138,14 +177,20 @@ class Transfer:
         if series not in self._tallies:
             sizes = [instance.stat().st_size for instance in series.instances()]
             self._tallies[series] = _Tally(len(sizes), sum(sizes))
-        tally, repeated = self._tallies[series], place.exists()
-        files = tally.files + (not repeated)
-        size_bytes = tally.size_bytes + path.stat().st_size - (place.stat().st_size if repeated else 0)
+        tally = self._tallies[series]
+        files = tally.files + 1
+        size_bytes = tally.size_bytes + path.stat().st_size
+        if place.exists():
+            files -= 1
+            size_bytes -= place.stat().st_size
         if files > self._store.settings.max_files:
             raise LimitError(f"The series is past the limit of {self._store.settings.max_files:,} files.")
         if size_bytes > self._max_series_bytes:
             raise LimitError(f"The series is past the limit of {self._max_series_bytes:,} bytes.")
-        tally.files, tally.size_bytes, tally.added_at = files, size_bytes, time.monotonic()
+        tally.files = files
+        tally.size_bytes = size_bytes
+        tally.brought.add(place.name)
+        tally.added_at = time.monotonic()
 
 
 def _digest(*values: object) -> str:

@@ -1,6 +1,7 @@
 """The routes file: for each called AE title, who may call, which series to take, which model, and where to send."""
 
 import ipaddress
+import json
 import re
 import tomllib
 from fnmatch import fnmatchcase
@@ -16,6 +17,7 @@ from mr2ct.core.strict_model import StrictModel
 if TYPE_CHECKING:
     from mr2ct.io.dicom.read.parts import Part
 
+ONLY_MR = "Only MR images are converted."
 MAX_ROUTES_BYTES = 2**20
 _SAME_ECHO_MS = 0.05
 
@@ -34,6 +36,8 @@ Host = Annotated[str, _matching(r"[\w.-]+|[\w.]*:[\w.]*:[\w.:]*", "give a host n
 
 
 class KnownCaller(StrictModel):
+    """A calling AE title, and the address or network that it must call from."""
+
     ae_title: AeTitle
     address: IPvAnyNetwork | None = None
 
@@ -44,6 +48,8 @@ class KnownCaller(StrictModel):
 
 
 class Destination(StrictModel):
+    """A storage SCP. `certificate_name` is the name in its certificate, where that is not `host`."""
+
     ae_title: AeTitle
     host: Host
     port: int = Field(ge=1, le=65535)
@@ -56,7 +62,7 @@ class Destination(StrictModel):
 
 
 class Route(StrictModel):
-    """Without an AE title, it is the plain way to a model over DICOMweb, and sends nothing on."""
+    """A way from callers to a model and on to destinations. Plain DICOMweb is one with no AE title."""
 
     ae_title: AeTitle | None = None
     model: str
@@ -81,17 +87,20 @@ class Route(StrictModel):
         given = getattr(given, "ipv4_mapped", None) or given
         return any(one.ae_title == ae_title and (not one.address or given in one.address) for one in self.callers)
 
-    def takes(self, part: "Part") -> bool:
+    def rule_against(self, part: "Part") -> str | None:
+        """The rule by which the route passes this part over, or None if it takes it."""
         from mr2ct.io.dicom.read.transfer import series_description
 
         if part.kind is None or part.modality != "MR":
-            return False
+            return ONLY_MR
         pattern = self.description.casefold().replace("[", "[[]")  # only * and ? are wild
-        return (
-            fnmatchcase(series_description(part).casefold(), pattern)
-            and set(map(str.upper, self.image_type)) <= set(part.kind.image_type)
-            and (self.echo_ms is None or abs((part.kind.echo[0] or 0) - self.echo_ms) <= _SAME_ECHO_MS)
-        )
+        if not fnmatchcase(series_description(part).casefold(), pattern):
+            return f'Route {self.ae_title} takes only description = "{self.description}".'
+        if not set(map(str.upper, self.image_type)) <= set(part.kind.image_type):
+            return f"Route {self.ae_title} takes only image_type = {json.dumps(self.image_type)}."
+        if self.echo_ms is not None and abs((part.kind.echo[0] or 0) - self.echo_ms) > _SAME_ECHO_MS:
+            return f"Route {self.ae_title} takes only echo_ms = {self.echo_ms:g}."
+        return None
 
 
 class _RoutesFile(StrictModel):
@@ -99,7 +108,7 @@ class _RoutesFile(StrictModel):
 
 
 def read_routes(path: Path | None) -> dict[str, Route]:
-    """By called AE title."""
+    """The routes of a file, by called AE title."""
     if path is None:
         return {}
     routes: dict[str, Route] = {}

@@ -5,16 +5,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from sqlalchemy import URL, ColumnElement, Double, Executable, create_engine, event, literal_column, make_url, text
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Executable,
+    create_engine,
+    event,
+    make_url,
+    text,
+)
 from sqlalchemy.exc import ArgumentError, DatabaseError
 from sqlalchemy.orm import Session
 
 from mr2ct.core.errors import Mr2ctError, UsageError
 from mr2ct_workers.settings import JobSettings
+from mr2ct_workers.store.clock import database_now
 
 if TYPE_CHECKING:
     from alembic.config import Config
 
+SQLITE_FILE = "jobs.sqlite3"
 _UPGRADE_LOCK = 0x6D72326374
 _NEWER_SCHEMA = "The database belongs to a newer mr2ct; upgrade this one."
 
@@ -41,9 +52,7 @@ class Database:
     @property
     def now(self) -> ColumnElement[float]:
         """The database's clock, so that leases hold between hosts whose clocks differ."""
-        if self.is_sqlite:
-            return literal_column("((julianday('now') - 2440587.5) * 86400)", Double)
-        return literal_column("date_part('epoch', clock_timestamp())", Double)
+        return database_now(self.engine.dialect)
 
     def read(self) -> Session:
         """A session for queries only."""
@@ -58,6 +67,20 @@ class Database:
             else:  # a host that loses power here must not keep its rows locked for hours
                 session.execute(text("SET LOCAL idle_in_transaction_session_timeout = '60s'"))
             yield session
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """A connection that sees all tables as they were at one moment, and holds up no writer."""
+        with self.engine.connect() as connection:
+            if self.is_sqlite:
+                connection.execute(text("BEGIN"))
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    def close(self) -> None:
+        """Closes the idle connections."""
+        self.engine.dispose()
 
     def change(self, statement: Executable) -> int:
         """One statement, which holds no lock beyond its own end. Returns how many rows it changed."""
@@ -104,7 +127,7 @@ def _alembic_config() -> "Config":
 
 def _url(settings: JobSettings) -> URL:
     if not settings.database_url:
-        return URL.create("sqlite", database=str(settings.data_dir.resolve() / "jobs.sqlite3"))
+        return URL.create("sqlite", database=str(settings.data_dir.resolve() / SQLITE_FILE))
     advice = "MR2CT_DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/NAME or sqlite:////PATH"
     try:
         url = make_url(settings.database_url.get_secret_value())

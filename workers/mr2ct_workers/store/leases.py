@@ -69,13 +69,9 @@ def take_back(
                 job.progress = 0
                 job.stage = None
             elif not job.finished:
-                end(job, State.FAILED, f"{cause} It was tried {job.attempts} times." if retry else cause)
+                job.finish(State.FAILED, f"{cause} It was tried {job.attempts} times." if retry else cause)
             log.warning("job taken back", extra={"job": job.id, "cause": cause, "state": job.state})
     store.work_added.set()
-
-
-def end(job: Job, state: State, error: str | None) -> None:
-    job.state, job.error, job.stage, job.finished_at = state, error, None, time.time()
 
 
 class Lease:

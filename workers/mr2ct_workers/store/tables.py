@@ -8,20 +8,36 @@ import uuid
 from enum import StrEnum
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, Double, ForeignKey, Index, MetaData, Text
+from sqlalchemy import JSON, Connection, Double, ForeignKey, Index, MetaData, Text, event, false, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+from mr2ct_workers.store.clock import database_now
 
 
 class State(StrEnum):
+    """How far a job has got. A `skipped` one only records a series that a route or a batch passed over."""
+
     QUEUED = "queued"
     RUNNING = "running"
     SUCCEEDED = "succeeded"
     REJECTED = "rejected"
     FAILED = "failed"
     CANCELLED = "cancelled"
+    SKIPPED = "skipped"
 
 
 UNFINISHED = (State.QUEUED, State.RUNNING)
+
+
+class Attention(StrEnum):
+    """Why a job needs a person. `recall`: a destination holds files of a CT that has been withdrawn."""
+
+    APPROVAL = "approval"
+    WITHHELD = "withheld"
+    REFUSED = "refused"
+    STUCK = "stuck"
+    RECALL = "recall"
+    PASSED_OVER = "passed-over"
 
 
 class Work(StrEnum):
@@ -33,10 +49,13 @@ class Work(StrEnum):
 
 
 def new_id() -> str:
+    """A random ID of 32 hexadecimal digits."""
     return uuid.uuid4().hex
 
 
 class Base(DeclarativeBase):
+    """The base of all tables. It names indexes and keys, so that migrations can refer to them."""
+
     metadata = MetaData(
         naming_convention={
             "ix": "ix_%(table_name)s_%(column_0_N_name)s",
@@ -49,6 +68,8 @@ class Base(DeclarativeBase):
 
 
 class Batch(Base):
+    """One upload of many series."""
+
     __tablename__ = "batches"
 
     id: Mapped[str] = mapped_column(primary_key=True)
@@ -60,7 +81,12 @@ class Batch(Base):
     request_sha256: Mapped[str]
 
 
+_NEEDS_PERSON = text("attention IS NOT NULL")
+
+
 class Job(Base):
+    """One conversion, from its upload to its erasure."""
+
     __tablename__ = "jobs"
     __table_args__ = (
         Index(None, "work", "number"),
@@ -68,7 +94,9 @@ class Job(Base):
         Index(None, "verdict", "started_at", "finished_at"),
         Index(None, "files_stored", "finished_at"),
         Index(None, "files_stored", "erased_at"),
-        Index(None, "route", "erased_at", "delivery_due_at"),
+        Index(None, "awaits_sending", "delivery_due_at"),
+        Index(None, "attention", "number"),
+        Index(None, "number", "attention", sqlite_where=_NEEDS_PERSON, postgresql_where=_NEEDS_PERSON),
     )
 
     number: Mapped[int] = mapped_column(primary_key=True)
@@ -78,8 +106,9 @@ class Job(Base):
     series: Mapped[str | None]
     submitted_by: Mapped[str]
     idempotency_key: Mapped[str | None] = mapped_column(unique=True)
-    request_sha256: Mapped[str]
+    request_sha256: Mapped[str] = mapped_column(index=True)
     input_sha256: Mapped[str]
+    mr_series_uid: Mapped[str | None] = mapped_column(index=True)
 
     state: Mapped[str] = mapped_column(default=State.QUEUED)
     progress: Mapped[int] = mapped_column(default=0)
@@ -101,14 +130,25 @@ class Job(Base):
     series_uid: Mapped[str | None] = mapped_column(index=True)
     model_sha256: Mapped[str | None]
     ct_sha256: Mapped[str | None]
+    file_hashes: Mapped[dict[str, str]] = mapped_column(JSON, default=dict, server_default="{}")
     qa_json: Mapped[str | None] = mapped_column(deferred=True)
 
     approved_by: Mapped[str | None]
     approved_at: Mapped[float | None]
+    approval_reason: Mapped[str | None]
+    accepted_checks: Mapped[str | None]
+    rejected_by: Mapped[str | None]
+    rejected_at: Mapped[float | None]
+    rejection_reason: Mapped[str | None]
+    dismissed_by: Mapped[str | None]
+    dismissed_at: Mapped[float | None]
+    hold: Mapped[str | None]  # why the CT waits for a person, whatever its verdict
+    erased_by: Mapped[str | None]
     erased_at: Mapped[float | None]
     files_stored: Mapped[bool] = mapped_column(default=True)
 
     source_key: Mapped[str | None] = mapped_column(index=True)  # shared by the jobs of one series from a DICOM door
+    transfer_broken: Mapped[bool] = mapped_column(default=False, server_default=false())
     superseded_by: Mapped[str | None]
     route: Mapped[str | None]
     delivery_due_at: Mapped[float | None]
@@ -116,19 +156,50 @@ class Job(Base):
     delivery_error: Mapped[str | None]
     delivered_to: Mapped[list[str]] = mapped_column(JSON, default=list, server_default="[]")
     delivered_at: Mapped[float | None]
+    # For each destination: how many files it was sent, and of how many.
+    sent_files: Mapped[dict[str, list[int]]] = mapped_column(JSON, default=dict, server_default="{}")
+
+    # These follow from the other columns. They are stored on each change, only so that queries can use an index.
+    attention: Mapped[str | None]
+    awaits_sending: Mapped[bool] = mapped_column(default=False, server_default=false())
+    changed_at: Mapped[float] = mapped_column(server_default="0", index=True)
+
+    def finish(self, state: State, error: str | None = None) -> None:
+        """Gives the job its outcome."""
+        self.state = state
+        self.error = error
+        self.stage = None
+        self.finished_at = time.time()
 
     @property
     def finished(self) -> bool:
+        """Whether the job has its outcome."""
         return self.state not in UNFINISHED
 
     @property
-    def has_ct(self) -> bool:
-        return self.state == State.SUCCEEDED and self.erased_at is None
+    def why_withheld(self) -> str | None:
+        """Why no door may give out a CT of this job, or None if it has one to give."""
+        if self.erased_at:
+            return "This job's images were erased."
+        if self.superseded_by:
+            return f"This series arrived again, changed or with more slices. Use job {self.superseded_by} instead."
+        if self.verdict is None:
+            return f"This job is {self.state} and has no result. {self.error or ''}".strip()
+        if self.rejected_by:
+            return f"{self.rejected_by} rejected this CT: {self.rejection_reason}"
+        if self.state != State.SUCCEEDED:
+            return f"{self.error} An approver does so with POST /v1/jobs/{self.id}/approve."
+        return self.hold and f"This CT is on hold until a person approves it. {self.hold}"
 
     @property
     def cleared(self) -> bool:
-        """Whether the CT may go to a planning system: it passed, or a person approved it."""
-        return self.has_ct and not self.superseded_by and (self.verdict == "pass" or self.approved_by is not None)
+        """Whether the CT may go to a planning system: it passed or was approved, and nothing has withdrawn it."""
+        return not self.why_withheld and (self.verdict == "pass" or self.approved_by is not None)
+
+    @property
+    def withdrawn(self) -> bool:
+        """Whether the job was erased, superseded or rejected, none of which can be undone."""
+        return bool(self.erased_at or self.superseded_by or self.rejected_by)
 
     @property
     def delivery(self) -> str | None:
@@ -137,10 +208,42 @@ class Job(Base):
             return "sent" if self.delivered_at else None
         if self.cleared:
             return "retrying" if self.delivery_error else "sending"
-        return "cancelled" if self.superseded_by or self.erased_at or (self.finished and not self.verdict) else "held"
+        return "cancelled" if self.withdrawn or (self.finished and not self.verdict) else "held"
+
+    @property
+    def destinations_hold(self) -> str | None:
+        """What each destination has been sent, in words."""
+        shares = dict.fromkeys(self.delivered_to or [], "all files")
+        shares |= {name: f"{sent} of {total} files" for name, (sent, total) in (self.sent_files or {}).items() if sent}
+        return "; ".join(f"{name} holds {share}" for name, share in sorted(shares.items())) or None
+
+    def needed_attention(self) -> Attention | None:
+        """Why the job needs a person, if it does."""
+        if self.withdrawn:
+            unwanted = self.superseded_by or self.rejected_by or not self.delivered_at
+            return Attention.RECALL if unwanted and self.destinations_hold and not self.dismissed_by else None
+        if self.cleared:
+            return Attention.STUCK if self.delivery_error else None
+        if self.verdict:
+            return Attention.APPROVAL if self.state == State.SUCCEEDED else Attention.WITHHELD
+        if self.dismissed_by:
+            return None
+        if self.state == State.SKIPPED:
+            return Attention.PASSED_OVER
+        return Attention.REFUSED if self.state in (State.REJECTED, State.FAILED) else None
+
+
+@event.listens_for(Job, "before_insert")
+@event.listens_for(Job, "before_update")
+def _store_derived_columns(_mapper: object, connection: Connection, job: Job) -> None:
+    job.attention = job.needed_attention()
+    job.awaits_sending = job.cleared and job.delivery_due_at is not None
+    job.changed_at = database_now(connection.dialect)
 
 
 class AuditEntry(Base):
+    """Who did what to which job, and when. Entries are only ever added."""
+
     __tablename__ = "audit"
 
     number: Mapped[int] = mapped_column(primary_key=True)
@@ -152,6 +255,8 @@ class AuditEntry(Base):
 
 
 class ApiKey(Base):
+    """A named key, as its hash. A restore suspends it, and that can be undone; revoking cannot."""
+
     __tablename__ = "api_keys"
 
     name: Mapped[str] = mapped_column(primary_key=True)
@@ -159,9 +264,12 @@ class ApiKey(Base):
     sha256: Mapped[str] = mapped_column(unique=True)
     created_at: Mapped[float] = mapped_column(default=time.time)
     revoked_at: Mapped[float | None]
+    suspended_at: Mapped[float | None]
 
 
 class LiveWorker(Base):
+    """A worker's heartbeat."""
+
     __tablename__ = "workers"
 
     name: Mapped[str] = mapped_column(primary_key=True)

@@ -1,23 +1,21 @@
 """Runs one claimed job: convert, publish, and then draw the report."""
 
 import logging
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import mr2ct
-from mr2ct.core.errors import DeviceError, InputError, Mr2ctError, WithheldError
+from mr2ct.core.errors import DeviceError, InputError, Mr2ctError
 from mr2ct.io.dicom.read.parts import lenient_values
-from mr2ct.result.files import QA_FILE, REPORT_FILE, WITHHELD_FOLDER
+from mr2ct.result.files import REPORT_FILE
 from mr2ct.result.reading import read_qa
-from mr2ct.result.release import require_accepted
 from mr2ct_workers.errors import DISK_FULL, MEMORY_ADVICE, is_database_unreachable, is_disk_full, is_out_of_memory
-from mr2ct_workers.jobs.archive import zip_sha256
-from mr2ct_workers.jobs.results import PATIENT_FILE, PREVIEW_FILE, Patient, ct_files
+from mr2ct_workers.jobs.labels import JobLabel, label_from_all_headers, label_from_header, write_label
+from mr2ct_workers.jobs.results import PREVIEW_FILE, publish
 from mr2ct_workers.store.job_store import JobStore
-from mr2ct_workers.store.leases import Lease, LeaseLostError, end
-from mr2ct_workers.store.storage import flush, flush_tree, remove_tree
+from mr2ct_workers.store.leases import Lease, LeaseLostError
+from mr2ct_workers.store.storage import flush, remove_tree
 from mr2ct_workers.store.tables import Job, State, Work
 from mr2ct_workers.worker.preview import write_preview
 from mr2ct_workers.worker.warm_models import WarmModels
@@ -26,6 +24,7 @@ log = logging.getLogger(__name__)
 
 
 def run_job(store: JobStore, job: Job, models: WarmModels) -> None:
+    """Converts a leased job and records its outcome. Only a failed GPU or an unreachable database is raised."""
     scratch = store.storage.scratch(job.lease_id)
     log.info("job started", extra={"job": job.id, "attempt": job.attempts})
     with suppress(LeaseLostError), Lease(store, job) as lease:
@@ -40,10 +39,14 @@ def run_job(store: JobStore, job: Job, models: WarmModels) -> None:
             failure = error
         finally:
             remove_tree(scratch)
+        state, message = _outcome_of(failure) if failure else (None, None)
+        label = _label_of_refused(store, job) if state == State.REJECTED else None
         with lease.row() as row:
             row.work = Work.DONE
-            if failure and not row.finished:
-                end(row, *_outcome_of(failure))
+            if state and not row.finished:
+                row.finish(state, message)
+                if label:
+                    write_label(store.storage.job(job.id), label)
         # A refusal's text may quote the data, so only its class is logged.
         fields = {"job": job.id, "state": row.state, "verdict": row.verdict}
         log.log(logging.WARNING if failure else logging.INFO, "job ended", extra=fields, exc_info=failure)
@@ -51,7 +54,8 @@ def run_job(store: JobStore, job: Job, models: WarmModels) -> None:
 
 def _convert_and_report(store: JobStore, job: Job, model: mr2ct.Model, lease: Lease, scratch: Path) -> None:
     """A job that is finished already lost its worker before the report: it is converted again only to draw that."""
-    folder, output = store.storage.job(job.id), scratch / "result"
+    folder = store.storage.job(job.id)
+    output = scratch / "result"
     if not folder.input.exists():
         raise Mr2ctError("The worker cannot see the upload. The gateway and all workers must share one data folder.")
     if job.finished and model.sha256 != job.model_sha256:
@@ -68,8 +72,11 @@ def _convert_and_report(store: JobStore, job: Job, model: mr2ct.Model, lease: Le
         report=False,
     )
     if not job.finished:
-        _publish(conversion, output, folder.result, lease)
-    write_preview(conversion.synthesis, scratch / PREVIEW_FILE)
+        mr = conversion.series
+        with lenient_values():
+            label = label_from_header(mr.header, mr.description if mr.header else None)
+        publish(store, lease, output, conversion.qa, label)
+    write_preview(conversion.synthesis, conversion.findings.image.regions, scratch / PREVIEW_FILE)
     flush(scratch / PREVIEW_FILE)
     with lease.row():
         (scratch / PREVIEW_FILE).rename(folder.result / PREVIEW_FILE)
@@ -83,32 +90,11 @@ def _convert_and_report(store: JobStore, job: Job, model: mr2ct.Model, lease: Le
                 return
 
 
-def _publish(conversion: mr2ct.Conversion, output: Path, result: Path, lease: Lease) -> None:
-    qa = conversion.qa
-    if source := conversion.series.source:
-        with lenient_values():
-            patient = Patient(
-                id=source.patient_id, name=source.patient_name, series_description=conversion.series.description
-            )
-        (output / PATIENT_FILE).write_text(patient.model_dump_json(), "utf-8")
-    with ThreadPoolExecutor(1) as pool:  # one waits for the disk while the other computes
-        flushing = pool.submit(flush_tree, output)
-        ct_sha256 = zip_sha256(ct_files(output / WITHHELD_FOLDER if qa.withheld else output))
-        flushing.result()
-    with lease.row() as row:
-        row.verdict, row.qa_json = qa.verdict, (output / QA_FILE).read_text("utf-8")
-        row.reasons = "\n".join(f"{c.name}: {c.message}" for c in qa.checks if c.level != "pass") or None
-        row.study_uid, row.series_uid = qa.provenance.study_uid, qa.provenance.ct_series_uid
-        row.model_sha256, row.ct_sha256, row.progress = qa.provenance.model_sha256, ct_sha256, 100
-        try:
-            require_accepted(qa, set())
-            end(row, State.SUCCEEDED, None)
-        except WithheldError as error:
-            end(row, State.REJECTED, str(error))
-        # The row is locked, so no other worker is here. What an earlier one left was never committed or served.
-        remove_tree(result)
-        output.rename(result)
-        flush(result.parent)
+def _label_of_refused(store: JobStore, job: Job) -> JobLabel | None:
+    """A label with the series to choose from. A route's or a batch's job has its whole label from the start."""
+    if job.source_key or job.batch_id:
+        return None
+    return label_from_all_headers(store.storage.job(job.id), job.series, store.settings)
 
 
 def _outcome_of(error: Exception) -> tuple[State, str]:

@@ -14,6 +14,7 @@ class WarmModels:
         self._models: dict[str, Model] = {}
 
     def get(self, name: str) -> Model:
+        """The model of this name, as it is on disk now."""
         require_model(name)
         current = mr2ct_models.load(name, self._device)
         if name not in self._models or self._models[name].manifest != current.manifest:

@@ -1,59 +1,68 @@
-import { download, get, post } from "./api.js";
+// The job that is shown: its heading, its verdict, and the loading of its checks and slices.
+import { download, get, persist } from "./api.js";
+import { checkList } from "./checks.js";
+import { act, choiceRow, showDecisions } from "./decisions.js";
 import { byId, element, when } from "./dom.js";
-import { awaitsApproval, deliveryOf, isFinished, patientName, statusOf } from "./status.js";
-import { showPoint, showVolume } from "./viewer.js";
+import { showBatch } from "./list.js";
+import { hasImages, historyOf, isFinished, isWithdrawn, patientId, patientName, statusOf } from "./status.js";
+import { showVolume } from "./viewer.js";
 
-const LEVELS = ["fail", "review", "pass"];
-const POINT = /(x -?[\d.]+, y -?[\d.]+, z -?[\d.]+ mm)/;
 let shown = null;
+let failedChecks = null;
+let loading = new AbortController();
 
-/** Redraws only what has changed, so that a reason being typed outlasts the polling. */
-export function showJob(job, caller, onApproved) {
+const givesCt = (job) => job.state === "succeeded" && !job.hold && !isWithdrawn(job);
+
+/** Redraws only what has changed. Whatever was still loading for another job is dropped. */
+export function showJob(job) {
   const before = shown?.id === job?.id ? shown : null;
   shown = job;
   [byId("job").hidden, byId("nothing").hidden] = [!job, Boolean(job)];
-  if (!job || JSON.stringify(job) === JSON.stringify(before)) return;
+  if (!job) return loading.abort();
+  if (JSON.stringify(job) === JSON.stringify(before)) return;
 
+  if (!before) byId("job-error").textContent = "";
+  const content = (one) => String([one.verdict, hasImages(one), isFinished(one), one.series_choices]);
+  const mayShowMore = before && givesCt(before) !== givesCt(job) && byId("planes").hidden;
+  if (!before || content(before) !== content(job) || mayShowMore) load(job);
   showHeading(job);
   showVerdict(job);
-  if (before && ["verdict", "erased_at", "state"].every((field) => before[field] === job[field])) {
-    if (!awaitsApproval(job)) byId("approval").hidden = true;
-    return;
-  }
-  byId("approval").reset();
-  byId("approval").hidden = true;
-  byId("job-error").textContent = "";
-  byId("checks").replaceChildren();
-  showVolume(job.verdict && !job.erased_at ? job.id : null, isFinished(job) ? "There are no images." : "Converting…");
-  if (job.verdict) guarded(job, () => showChecks(job, caller, onApproved));
+  showDecisions(job, failedChecks);
 }
 
-async function guarded(job, action) {
-  byId("job-error").textContent = "";
+async function load(job) {
+  loading.abort();
+  const { signal } = (loading = new AbortController());
+  const note = (text) => signal.aborted || byId("checks").replaceChildren(element("p", { className: "soft" }, text));
+  failedChecks = null;
+  note("");
+  showVolume(hasImages(job) && job.id, isFinished(job) ? "There are no images." : "Converting…", signal);
+  if (!job.verdict && !job.series_choices) return;
   try {
-    await action();
+    const answer = await persist(() => get(`jobs/${job.id}/${job.verdict ? "qa.json" : "series"}`), note, signal);
+    if (signal.aborted) return;
+    byId("checks").replaceChildren(...(job.verdict ? checkList(answer) : answer.series.map(choiceRow)));
+    failedChecks = answer.checks?.filter((check) => check.level === "fail").map((check) => check.name) ?? null;
+    showDecisions(shown, failedChecks);
   } catch (error) {
-    if (shown?.id !== job.id) return;
-    byId("job-error").textContent = error.message;
-    byId("job-error").scrollIntoView({ block: "nearest" });
+    note(error.message);
   }
 }
 
 function showHeading(job) {
   byId("patient").replaceChildren(element("bdi", {}, patientName(job)));
-  const patient = job.patient_id && `ID ${job.patient_id}`;
-  const facts = [patient, job.series_description, job.model, when(job.created_at), `from ${job.submitted_by}`];
-  byId("facts").replaceChildren(...facts.filter(Boolean).map((fact) => element("bdi", {}, fact)));
-  const hasResult = job.verdict && !job.erased_at;
-  const hasCt = hasResult && job.state === "succeeded" && !job.superseded_by;
+  const facts = [patientId(job), job.series_description, job.model, when(job.created_at), `from ${job.submitted_by}`];
+  const listBatch = () => showBatch(job.batch_id);
+  const batch = job.batch_id && element("button", { className: "plain", onclick: listBatch }, "List its batch");
+  byId("facts").replaceChildren(...[...facts, batch].filter(Boolean).map((fact) => element("bdi", {}, fact)));
   const files = [
-    ["CT", "ct.zip", hasCt],
-    ["Outline", "rtstruct.dcm", hasCt && job.series_uid],
-    ["Report", "report.html", hasResult],
+    ["CT", "ct.zip", givesCt(job)],
+    ["Outline", job.series_uid ? "rtstruct.dcm" : "body.nii.gz", givesCt(job)],
+    ["Report", "report.html", hasImages(job)],
     ["QA file", "qa.json", job.verdict],
   ];
   const buttons = files.map(([label, name, ready]) => {
-    const onclick = () => guarded(job, () => download(job, name));
+    const onclick = () => act(() => download(job, name));
     return element("button", { disabled: !ready, title: `Download ${name}`, onclick }, `↓ ${label}`);
   });
   byId("downloads").replaceChildren(...buttons);
@@ -62,45 +71,8 @@ function showHeading(job) {
 function showVerdict(job) {
   const { tone, label, meaning } = statusOf(job);
   const newer = job.superseded_by && element("a", { href: `#${job.superseded_by}` }, "Open the newer job");
-  const lines = [meaning, deliveryOf(job), newer].filter(Boolean).map((line) => element("p", {}, line));
+  const jobLink = (text, index) => (index % 2 ? element("a", { href: `#${text}` }, text.slice(0, 8)) : text);
+  const lines = [(meaning ?? "").split(/\b([0-9a-f]{32})\b/).map(jobLink), ...historyOf(job), newer];
   byId("verdict").className = tone;
-  byId("verdict").replaceChildren(element("strong", {}, label), ...lines);
-}
-
-async function showChecks(job, caller, onApproved) {
-  const qa = await get(`jobs/${job.id}/qa.json`);
-  if (shown?.id !== job.id) return;
-  const checks = LEVELS.flatMap((level) => qa.checks.filter((check) => check.level === level));
-  const notes = qa.notes.map((note) => element("p", { className: "soft small" }, note));
-  byId("checks").replaceChildren(...checks.map(checkRow), ...notes);
-
-  const failed = checks.filter((check) => check.level === "fail").map((check) => check.name);
-  const tick = () => element("input", { type: "checkbox", required: true });
-  const acceptance = (name) => element("label", { className: "inline" }, tick(), `Accept the failed check “${name}”`);
-  byId("acceptances").replaceChildren(...failed.map(acceptance));
-  byId("approval").hidden = !(awaitsApproval(shown) && caller.role === "approver");
-  byId("approval").onsubmit = (event) => {
-    event.preventDefault();
-    guarded(job, async () => {
-      await post(`jobs/${job.id}/approve`, { checks: failed, reason: byId("reason").value });
-      onApproved();
-    });
-  };
-}
-
-function pointLink(text) {
-  const onclick = () => showPoint(text.match(/-?[\d.]+/g).map(Number));
-  return element("button", { className: "plain", title: "Show this point", onclick }, text);
-}
-
-function checkRow({ name, level, message, value, limit }) {
-  const figure = (number) => (typeof number === "number" ? Number(number.toPrecision(3)) : number);
-  const figures = [value !== null && `Found: ${figure(value)}`, limit !== null && `Limit: ${figure(limit)}`];
-  return element(
-    "details",
-    { className: "check", open: level !== "pass" },
-    element("summary", {}, name, element("span", { className: `chip ${level}` }, level)),
-    element("p", {}, message.split(POINT).map((text, index) => (index % 2 ? pointLink(text) : text))),
-    element("p", { className: "soft small" }, figures.filter(Boolean).join(" · ")),
-  );
+  byId("verdict").replaceChildren(element("strong", {}, label), ...lines.map((line) => element("p", {}, line)));
 }

@@ -8,3 +8,7 @@ export function element(tag, properties = {}, ...children) {
 }
 
 export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+
+/** What outlasts a reload. It stays in this tab, until its user signs out. */
+export const recall = (name) => JSON.parse(sessionStorage.getItem(name));
+export const remember = (name, value) => sessionStorage.setItem(name, JSON.stringify(value));

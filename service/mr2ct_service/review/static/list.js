@@ -1,59 +1,75 @@
-import { get } from "./api.js";
-import { byId, element, when } from "./dom.js";
-import { patientName, statusOf } from "./status.js";
+// The worklist: its filter, its search and its pages.
+import { post } from "./api.js";
+import { byId, element, recall, remember, when } from "./dom.js";
+import { patientId, patientName, statusOf } from "./status.js";
 
-const batches = new Map();
-const rows = new Map();
+const [filter, search, list] = ["filter", "search", "jobs"].map(byId);
+const view = recall("view") ?? { filter: "any", patient: "", batch: null, cursors: [] };
+let redraw;
+
+export function setUpList(refresh) {
+  redraw = refresh;
+  search.oninput = () => {
+    const starts = !view.patient && view.filter === "any"; // a patient is looked for among all jobs
+    change({ patient: search.value, filter: starts ? "all" : view.filter, cursors: [] });
+  };
+  filter.onchange = () => change({ filter: filter.value, cursors: [] });
+  byId("newer").onclick = () => change({ cursors: view.cursors.slice(0, -1) });
+  search.value = view.patient;
+  change({});
+}
+
+export function showBatch(batch) {
+  search.value = "";
+  change({ filter: "batch", batch, patient: "", cursors: [] });
+}
+
+function change(changes) {
+  remember("view", Object.assign(view, changes));
+  filter.querySelector("[value=batch]").hidden = view.filter !== "batch";
+  filter.value = view.filter;
+  list.scrollTop = 0;
+  redraw();
+}
+
+export function fetchPage() {
+  const special = { all: {}, batch: { batch_id: view.batch } }[view.filter];
+  const filters = special ?? { attention: view.filter };
+  return post("jobs/search", { ...filters, include_skipped: true, patient: view.patient, cursor: view.cursors.at(-1) });
+}
 
 /** Rows that have not changed are kept, so that polling takes neither a click nor the focus away. */
-export async function showJobs(jobs, selectedId) {
-  const batchIds = new Set(jobs.map((job) => job.batch_id).filter(Boolean));
-  await Promise.all([...batchIds].map(refreshBatch));
-  const wanted = new Map();
-  for (const job of jobs) {
-    const batch = batches.get(job.batch_id);
-    const grouped = Boolean(batch) && batch.total + batch.skipped.length > 1;
-    if (grouped && !wanted.has(batch.id)) wanted.set(batch.id, batchRow(batch));
-    wanted.set(job.id, jobRow(job, job.id === selectedId, grouped));
+export function showPage({ jobs, next_cursor, attention_counts }, selectedId) {
+  const shown = [...list.children];
+  const kept = (row) => shown.find((old) => old.isEqualNode(row)) ?? row;
+  const rows = jobs.map((job) => kept(jobRow(job, job.id === selectedId)));
+  shown.filter((old) => !rows.includes(old)).forEach((old) => old.remove());
+  rows.forEach((row, index) => list.children[index] === row || list.insertBefore(row, list.children[index] ?? null));
+
+  const counts = { ...attention_counts, any: Object.values(attention_counts).reduce((sum, count) => sum + count) };
+  for (const option of filter.options) {
+    const label = option.value in counts ? `${option.text} (${counts[option.value]})` : option.text;
+    if (option.label !== label) option.label = label;
   }
-  for (const [id, row] of wanted) {
-    const old = rows.get(id);
-    if (old && "open" in old) row.open = old.open;
-    if (old?.isEqualNode(row)) wanted.set(id, old);
-    else old?.replaceWith(row);
-  }
-  const list = byId("jobs");
-  if ([...wanted.values()].some((row, index) => list.children[index] !== row) || wanted.size !== rows.size) {
-    list.replaceChildren(...wanted.values());
-  }
-  rows.clear();
-  for (const [id, row] of wanted) rows.set(id, row);
+  byId("no-jobs").hidden = jobs.length > 0;
+  byId("dismiss-all").hidden = view.filter !== "passed-over" || !jobs.length;
+  byId("dismiss-all").onclick = () => Promise.allSettled(jobs.map(({ id }) => post(`jobs/${id}/dismiss`))).then(redraw);
+  byId("newer").hidden = !view.cursors.length;
+  byId("older").hidden = next_cursor === null;
+  byId("older").onclick = () => change({ cursors: [...new Set([...view.cursors, next_cursor])] });
 }
 
-async function refreshBatch(id) {
-  if (!batches.get(id)?.finished) batches.set(id, await get(`batches/${id}`));
-}
-
-function batchRow({ total, counts, skipped }) {
-  const done = total - counts.queued - counts.running;
-  const lines = skipped.map((one) => element("p", {}, element("bdi", {}, one.description), `: ${one.reason}`));
-  return element(
-    "details",
-    { className: "batch small soft" },
-    element("summary", {}, `Batch: ${done} of ${total} finished, ${skipped.length} skipped`),
-    lines.length ? lines : element("p", {}, "Every series fits the model."),
-  );
-}
-
-function jobRow(job, selected, grouped) {
+function jobRow(job, selected) {
   const { tone, label } = statusOf(job);
-  const unsent = job.delivery === "retrying";
-  const facts = [job.model, when(job.created_at), job.series_description];
+  const facts = [when(job.created_at), job.series_description];
+  const why = !job.verdict && !job.series_choices && job.error;
   return element(
     "a",
-    { href: `#${job.id}`, className: grouped ? "job grouped" : "job", ariaCurrent: String(selected) },
+    { href: `#${job.id}`, className: "job", ariaCurrent: String(selected) },
     element("bdi", { className: "name" }, patientName(job)),
-    element("span", { className: `chip ${unsent ? "review" : tone}` }, unsent ? "Not sent" : label),
+    element("span", { className: `chip ${tone}` }, label),
+    element("bdi", { className: "small" }, patientId(job) || "No ID"),
     element("span", { className: "soft small" }, facts.filter(Boolean).join(" · ")),
+    why && element("span", { className: "why soft small" }, why),
   );
 }

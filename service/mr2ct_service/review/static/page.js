@@ -1,48 +1,46 @@
-import { forgetKey, get, hasKey, keepKey } from "./api.js";
+import { get, hasKey, keepKey, persist } from "./api.js";
+import { setUpDecisions } from "./decisions.js";
 import { showJob } from "./detail.js";
 import { byId } from "./dom.js";
-import { showJobs } from "./list.js";
+import { fetchPage, setUpList, showPage } from "./list.js";
 import { isFinished } from "./status.js";
 import { setUpUpload } from "./upload.js";
 
 const PAUSE_MS = { busy: 400, idle: 2000 };
-const cursors = [];
-let caller = null;
 let timer = null;
 let round = 0;
 
+const isBusy = (job) => !isFinished(job) || job.delivery === "sending";
 const selectedId = () => /^#(\w+)$/.exec(location.hash)?.[1];
 
+/** Only a refusal of the key signs its user out. Any other fault is waited out. */
 async function signIn() {
+  const say = (text) => (byId("sign-in-error").textContent = text);
   try {
-    caller = await get("me");
-    await setUpUpload(showUploaded);
+    const [caller, { models }] = await persist(() => Promise.all([get("me"), get("models")]), say);
+    if (!byId("app").hidden) return;
+    byId("sign-in").hidden = true;
+    byId("app").hidden = false;
+    Object.assign(byId("caller"), { textContent: caller.name, title: caller.role });
+    setUpUpload(models, showUploaded);
+    setUpDecisions(caller, refresh);
+    setUpList(refresh);
+    window.onhashchange = () => (showJob(null), refresh());
+    document.onvisibilitychange = refresh;
   } catch (error) {
-    forgetKey();
-    byId("sign-in").hidden = false;
-    byId("sign-in-error").textContent = error.status === 401 ? "That key is not valid." : error.message;
-    return;
+    if (error.status === 401) sessionStorage.clear();
+    say(error.status === 401 ? "That key is not valid." : error.message);
   }
-  byId("sign-in").remove();
-  byId("app").hidden = false;
-  byId("caller").textContent = caller.name;
-  byId("caller").title = caller.role;
-  window.onhashchange = () => {
-    showJob(null);
-    refresh();
-  };
-  document.onvisibilitychange = refresh;
-  refresh();
 }
 
 function signOut() {
-  forgetKey();
+  sessionStorage.clear();
   location.reload();
 }
 
-function showUploaded(jobs) {
-  cursors.length = 0;
-  if (jobs.length) location.hash = jobs[0].id;
+/** An upload that ends never takes away the job that its user is looking at. */
+function showUploaded(jobId) {
+  if (jobId && !selectedId()) location.hash = jobId;
   refresh();
 }
 
@@ -52,17 +50,16 @@ async function refresh() {
   const [mine, id] = [++round, selectedId()];
   let pause = PAUSE_MS.idle;
   try {
-    const page = await get(cursors.length ? `jobs?cursor=${cursors.at(-1)}` : "jobs");
+    const page = await fetchPage();
     const job = id && (page.jobs.find((one) => one.id === id) ?? (await get(`jobs/${id}`).catch(unlessMissing)));
     if (mine !== round) return;
-    showJob(job || null, caller, refresh);
-    showPaging(page.next_cursor);
-    await showJobs(page.jobs, id);
+    showJob(job || null);
+    showPage(page, id);
     byId("connection").textContent = "";
-    if (!page.jobs.every(isFinished) || job?.delivery === "sending") pause = PAUSE_MS.busy;
+    if ([...page.jobs, job].some((one) => one && isBusy(one))) pause = PAUSE_MS.busy;
   } catch (error) {
     if (error.status === 401) return signOut();
-    byId("connection").textContent = `${error.message} What is shown may be out of date.`;
+    if (mine === round) byId("connection").textContent = `${error.message} What is shown may be out of date.`;
   }
   if (mine === round && !document.hidden) timer = setTimeout(refresh, pause);
 }
@@ -71,11 +68,8 @@ function unlessMissing(error) {
   if (error.status !== 404) throw error;
 }
 
-function showPaging(nextCursor) {
-  Object.assign(byId("older"), { hidden: nextCursor === null, onclick: () => (cursors.push(nextCursor), refresh()) });
-  Object.assign(byId("newer"), { hidden: !cursors.length, onclick: () => (cursors.pop(), refresh()) });
-}
-
+byId("loading").remove();
+byId("sign-in").hidden = false;
 byId("sign-out").onclick = signOut;
 byId("sign-in").onsubmit = (event) => {
   event.preventDefault();
@@ -83,4 +77,3 @@ byId("sign-in").onsubmit = (event) => {
   signIn();
 };
 if (hasKey()) signIn();
-else byId("sign-in").hidden = false;

@@ -1,33 +1,34 @@
-import { request } from "./api.js";
+import { persist, request } from "./api.js";
 import { byId, element } from "./dom.js";
 import { Volume } from "./volume.js";
 
 const WINDOWS = { Bone: [400, 2000], "Soft tissue": [40, 400], Brain: [40, 80], Air: [-500, 1400] };
+const MR_ALONE = { ctShare: 0, uncertainty: false };
 // Axes are x, y, z in LPS, seen as radiologists do. `sides` are left, right, top and bottom.
 const PLANES = [
-  { name: "MR", across: 0, down: 1, through: 2, sides: "RLAP", look: { ctShare: 0, uncertainty: false } },
-  { name: "Axial", across: 0, down: 1, through: 2, sides: "RLAP" },
-  { name: "Coronal", across: 0, down: 2, through: 1, sides: "RLSI" },
-  { name: "Sagittal", across: 1, down: 2, through: 0, sides: "APSI" },
+  { name: "MR", title: "MR · axial", across: 0, down: 1, through: 2, sides: "RLAP", look: MR_ALONE },
+  { name: "Axial", title: "Synthetic CT · axial", across: 0, down: 1, through: 2, sides: "RLAP" },
+  { name: "Coronal", title: "Synthetic CT · coronal", across: 0, down: 2, through: 1, sides: "RLSI" },
+  { name: "Sagittal", title: "Synthetic CT · sagittal", across: 1, down: 2, through: 0, sides: "APSI" },
 ];
+const STRUCTURE_NAMES = { BODY: "Outline", SIGNAL_VOID: "Signal void", DOUBT: "Doubt", NOT_VALIDATED: "Not validated" };
 const WHEEL_PIXELS_PER_SLICE = 30;
 
 let volume = null;
 let voxel = [0, 0, 0];
 let windowName = "Bone";
-let loading = new AbortController();
 
-/** The earlier patient's images go at once, and an answer that comes late is dropped. */
-export async function showVolume(jobId, otherwise) {
-  loading.abort();
-  const { signal } = (loading = new AbortController());
-  show(null, jobId ? "Loading the slices…" : otherwise);
+/** The earlier patient's images go at once, and an answer that comes after `signal` has aborted is dropped. */
+export async function showVolume(jobId, otherwise, signal) {
+  const note = (text) => signal.aborted || show(null, text);
+  note(jobId ? "Loading the slices…" : otherwise);
   if (!jobId) return;
   try {
-    const buffer = await (await request(`jobs/${jobId}/preview`, { signal })).arrayBuffer();
-    if (!signal.aborted) show(new Volume(buffer), "");
+    const load = async () => new Volume(await request("GET", `jobs/${jobId}/preview`, { signal }));
+    const loaded = await persist(load, note, signal);
+    if (!signal.aborted) show(loaded, "");
   } catch (error) {
-    if (!signal.aborted) show(null, error.message);
+    note(error.message);
   }
 }
 
@@ -36,7 +37,14 @@ function show(loaded, note) {
   byId("viewer-note").textContent = note;
   byId("planes").hidden = byId("controls").hidden = !volume;
   if (volume) voxel = volume.size.map((count) => count >> 1);
+  byId("structures").replaceChildren(...(volume?.structures ?? []).map(structureSwitch));
   draw();
+}
+
+function structureSwitch({ name, colour }) {
+  const box = element("input", { type: "checkbox", checked: true, oninput: draw });
+  box.style.accentColor = `rgb(${colour})`;
+  return element("label", { className: "inline" }, box, STRUCTURE_NAMES[name] ?? name);
 }
 
 export function showPoint(pointMm) {
@@ -52,7 +60,9 @@ function moveTo(axis, index) {
 function draw() {
   if (!volume) return;
   const [level, width] = WINDOWS[windowName];
-  const look = { level, width, ctShare: byId("blend").value / 100, uncertainty: byId("show-uncertainty").checked };
+  const outlined = [...byId("structures").querySelectorAll("input")].map((box) => box.checked);
+  const ctShare = byId("blend").value / 100;
+  const look = { level, width, outlined, ctShare, uncertainty: byId("show-uncertainty").checked };
   for (const view of views) view.draw(look);
   for (const button of byId("windows").children) button.ariaPressed = String(button.textContent === windowName);
   byId("readout").value = `${volume.hu(volume.offset(voxel))} HU at the cross`;
@@ -82,7 +92,7 @@ class View {
   }
 
   draw(look) {
-    const { name, across, down, through } = this.plane;
+    const { title, across, down, through } = this.plane;
     const image = volume.slice(this.plane, voxel[through], { ...look, ...this.plane.look });
     Object.assign(this.canvas, { width: image.width, height: image.height }).getContext("2d").putImageData(image, 0, 0);
     const style = this.picture.style;
@@ -91,7 +101,8 @@ class View {
     style.setProperty("--y", `${(100 * (volume.rowToIndex(down, voxel[down]) + 0.5)) / image.height}%`);
     Object.assign(this.slider, { max: volume.size[through] - 1, value: voxel[through] });
     const position = Number(volume.positionMm(through, voxel[through]).toFixed(1));
-    this.caption.textContent = `${name} · ${"xyz"[through]} = ${position} mm`;
+    const blend = look.ctShare === 1 ? "Synthetic CT" : look.ctShare ? "MR and synthetic CT" : "MR";
+    this.caption.textContent = `${title.replace("Synthetic CT", blend)} · ${"xyz"[through]} = ${position} mm`;
   }
 
   #step(slices) {

@@ -1,5 +1,7 @@
 // The worker's preview (its layout is in preview.py), and the drawing of one slice of it.
 const HU_OFFSET = 1024;
+const AIR_HU = -1000;
+const REGION_TINT = 0.22;
 const UNCERTAINTY_SHOWN_HU = [100, 500];
 
 export class Volume {
@@ -7,10 +9,15 @@ export class Volume {
     const bytes = new Uint8Array(buffer);
     const start = bytes.indexOf(10) + 1;
     Object.assign(this, JSON.parse(new TextDecoder().decode(bytes.subarray(0, start))));
-    const [columns, rows] = this.size;
+    const [columns, rows, slices] = this.size;
+    const planes = this.structures ? 5 : 4;
+    if (bytes.length !== start + planes * columns * rows * slices) throw new Error("The slices were cut short.");
     const plane = (number) => bytes.subarray(start + number * columns * rows);
-    [this.mr, this.spread, this.high, this.low] = [0, 1, 2, 3].map(plane);
-    this.strides = [1, columns, 4 * columns * rows];
+    [this.mr, this.spread, this.high, this.low, this.bits] = [0, 1, 2, 3, 4].map(plane);
+    this.strides = [1, columns, planes * columns * rows];
+    if (this.structures) return;
+    this.structures = [{ name: "BODY", colour: [0, 200, 90] }]; // release 0.1.0 stored none, but air outside the body
+    this.bits = this.low.map((_, offset) => this.hu(offset) > AIR_HU);
   }
 
   offset(voxel) {
@@ -34,9 +41,10 @@ export class Volume {
     return axis === 2 ? this.size[2] - 1 - row : row;
   }
 
-  slice({ across, down, through }, index, { level, width, ctShare, uncertainty }) {
+  slice({ across, down, through }, index, { level, width, ctShare, uncertainty, outlined }) {
     const image = new ImageData(this.size[across], this.size[down]);
     const [faint, strong] = UNCERTAINTY_SHOWN_HU;
+    const steps = [across, down].flatMap((axis) => [this.strides[axis], -this.strides[axis]]);
     const clamp = (share) => Math.min(Math.max(share, 0), 1);
     for (let row = 0, pixel = 0; row < image.height; row++) {
       let offset = index * this.strides[through] + this.rowToIndex(down, row) * this.strides[down];
@@ -48,8 +56,20 @@ export class Volume {
         image.data[pixel++] = grey + tint * (90 - grey);
         image.data[pixel++] = grey - tint * grey;
         image.data[pixel++] = 255;
+        const atBorder = !row || !column || row === image.height - 1 || column === image.width - 1;
+        if (this.bits[offset]) this.#paintStructures(image.data, pixel - 4, offset, atBorder ? null : steps, outlined);
       }
     }
     return image;
+  }
+
+  /** Each structure's edge is drawn in its colour. All but the body, which comes first, are also tinted inside. */
+  #paintStructures(data, pixel, offset, steps, outlined) {
+    const inside = steps?.reduce((bits, step) => bits & this.bits[offset + step], 255) ?? 0;
+    this.structures.forEach(({ colour }, number) => {
+      if (!outlined[number] || !(this.bits[offset] & (1 << number))) return;
+      const share = inside & (1 << number) ? number && REGION_TINT : 1;
+      if (share) colour.forEach((value, channel) => (data[pixel + channel] += share * (value - data[pixel + channel])));
+    });
   }
 }

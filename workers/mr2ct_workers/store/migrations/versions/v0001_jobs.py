@@ -8,6 +8,7 @@ down_revision = None
 
 
 def upgrade() -> None:
+    """Creates the tables."""
     op.create_table(
         "batches",
         Column("id", Text, primary_key=True),

@@ -5,8 +5,10 @@ Only the standard library is used, in syntax that IronPython 2.7 and CPython 3 b
 Set MR2CT_URL, MR2CT_API_KEY and MR2CT_MODEL, or fill in the three constants.
 
 In RayStation, it converts the current examination and imports the result. Those calls are untested.
-Anywhere else:  python raystation.py MR_FOLDER OUTPUT_FOLDER
-After approval: python raystation.py JOB_ID OUTPUT_FOLDER
+Anywhere else: python mr2ct_raystation.py MR_FOLDER OUTPUT_FOLDER
+
+Run it again once a person has approved the CT: it finds its job. A job's ID can stand in for MR_FOLDER.
+Never name this file raystation.py, which would hide RayStation's own package.
 """
 
 import hashlib
@@ -46,7 +48,7 @@ class Stop(Exception):
 
 
 def call(path, body=None):
-    """Outlasts a restart of the service. An upload that is repeated still makes one job."""
+    """Returns the answer's bytes. It tries again through a restart of the service, and still makes one job."""
     headers = {"Authorization": "Bearer " + KEY, "Content-Type": "application/zip", "Idempotency-Key": uuid.uuid4().hex}
     opener = build_opener(ProxyHandler({}))  # images stay off the hospital's web proxy
     for attempt in range(TRIES):
@@ -63,7 +65,7 @@ def call(path, body=None):
 
 
 def submit(mr_folder):
-    """Returns the job's ID. Files are numbered, since their names may be the patient's."""
+    """Returns the ID of the MR's job, new or earlier. Files are numbered, since their names may be the patient's."""
     if not MODEL:
         raise Stop("Name the model in MR2CT_MODEL, such as brain-t1.")
     paths = [os.path.join(folder, name) for folder, _, names in os.walk(mr_folder) for name in names]
@@ -76,7 +78,7 @@ def submit(mr_folder):
                 with open(path, "rb") as file:
                     suffix = ".dcm" if path.lower().endswith((".dcm", ".ima")) else ""
                     archive.writestr("%06d%s" % (number, suffix), file.read())
-    return json.loads(call("/v1/jobs?model=" + quote(MODEL), packed.getvalue()).decode("utf-8"))["id"]
+    return json.loads(call("/v1/jobs?reuse=true&model=" + quote(MODEL), packed.getvalue()).decode("utf-8"))["id"]
 
 
 def wait_until_cleared(job_id):
@@ -85,13 +87,14 @@ def wait_until_cleared(job_id):
     while job["state"] in ("queued", "running"):
         job = json.loads(call("/v1/jobs/%s?wait=30" % job_id).decode("utf-8"))
     if not job["cleared"]:
-        reasons = job["reasons"] or job["error"] or "The job was erased or superseded."
+        decision = job["error"] if job["rejected_by"] else job["hold"]
+        reasons = decision or job["reasons"] or job["error"] or "The job was erased or superseded."
         raise Stop("No CT to plan on: %s.\n%s\nSee %s/#%s" % (job["verdict"] or job["state"], reasons, URL, job_id))
     return job
 
 
 def download(job, output_folder):
-    """Nothing is written until all has arrived and the CT's hash is right."""
+    """Writes the CT and its outline, once all has arrived and the CT's hash is right."""
     ct = call("/v1/jobs/%s/ct.zip" % job["id"])
     if hashlib.sha256(ct).hexdigest() != job["ct_sha256"]:
         raise Stop("The CT was damaged on its way. Download it again.")
@@ -102,6 +105,7 @@ def download(job, output_folder):
 
 
 def convert(mr_folder_or_job_id, output_folder):
+    """Returns the job, with its CT in the output folder."""
     if os.path.exists(output_folder) and (os.path.isfile(output_folder) or os.listdir(output_folder)):
         raise Stop("The output folder is not empty. Name a new one, so that two CTs cannot mix.")
     is_job_id = re.match(r"[0-9a-f]{32}$", mr_folder_or_job_id) and not os.path.exists(mr_folder_or_job_id)
@@ -110,12 +114,32 @@ def convert(mr_folder_or_job_id, output_folder):
     return job
 
 
+def export_examination(case, name, folder):
+    """RayStation stops at a warning unless it is told to go on. An error stops the second try too."""
+    try:
+        case.ScriptableDicomExport(ExportFolderPath=folder, Examinations=[name], IgnorePreConditionWarnings=False)
+    except Exception as warning:
+        sys.stdout.write("RayStation warns about this export: %r\n" % (warning,))
+        case.ScriptableDicomExport(ExportFolderPath=folder, Examinations=[name], IgnorePreConditionWarnings=True)
+
+
+def find_raystation():
+    """Returns RayStation's `get_current`, or None outside RayStation. Version 2025 renamed its package."""
+    for package in ("raystation", "connect"):
+        try:
+            return __import__(package).get_current
+        except (ImportError, AttributeError):
+            pass
+    return None
+
+
 def run_in_raystation(get_current):
+    """Converts the current examination, and imports the result into the open case."""
     patient, case = get_current("Patient"), get_current("Case")
     mr_folder, ct_folder = tempfile.mkdtemp(), tempfile.mkdtemp()
     try:
         patient.Save()
-        case.ScriptableDicomExport(ExportFolderPath=mr_folder, Examinations=[get_current("Examination").Name])
+        export_examination(case, get_current("Examination").Name, mr_folder)
         job = convert(mr_folder, ct_folder)
         if job["patient_id"] != patient.PatientID:
             raise Stop("The CT's patient ID is not that of the open patient.")
@@ -128,6 +152,7 @@ def run_in_raystation(get_current):
 
 
 def main(arguments):
+    """Converts a folder, and prints what a planning system's import call asks for."""
     if len(arguments) != 2:
         sys.exit(__doc__)
     try:
@@ -138,9 +163,7 @@ def main(arguments):
 
 
 if __name__ == "__main__":
-    try:
-        from connect import get_current
-    except ImportError:
-        main(sys.argv[1:])
+    if find_raystation():
+        run_in_raystation(find_raystation())
     else:
-        run_in_raystation(get_current)
+        main(sys.argv[1:])

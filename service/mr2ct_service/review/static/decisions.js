@@ -1,0 +1,102 @@
+// What a person can do with the job that is shown.
+import { mayPass, post, request } from "./api.js";
+import { byId, element, recall, remember } from "./dom.js";
+import { isFinished, isWithdrawn, patientId, patientName } from "./status.js";
+
+const [form, reason] = ["decision", "reason"].map(byId);
+let caller, refresh, job;
+let failedChecks = null;
+
+const whose = (one) => [patientName(one), patientId(one)].filter(Boolean).join(", ");
+const sure = (step) => confirm(`${step} of ${whose(job)}? This cannot be undone.`);
+const isOwn = () => caller.role === "approver" || job.submitted_by === caller.name;
+
+export function setUpDecisions(signedIn, onDecided) {
+  [caller, refresh] = [signedIn, onDecided];
+  reason.oninput = () => remember(`reason ${job.id}`, reason.value);
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    decide("approve", { checks: failedChecks, reason: reason.value });
+  };
+  byId("reject").onclick = () => {
+    if (reason.reportValidity() && sure("Reject the CT")) decide("reject", { reason: reason.value });
+  };
+  byId("dismiss").onclick = () => act(() => post(`jobs/${job.id}/dismiss`));
+  byId("erase").onclick = () => {
+    const step = isFinished(job) ? "Erase the images" : "Cancel the job and erase the images";
+    if (sure(step)) act(() => request("DELETE", `jobs/${job.id}`));
+  };
+}
+
+/** `failed` names the checks to accept. It is null until they have loaded, and so long nothing can be decided. */
+export function showDecisions(current, failed) {
+  if (job?.id !== current.id) reason.value = recall(`reason ${current.id}`) ?? "";
+  else if (reason.value && !form.hidden) tellOfEarlier(job, current);
+  if (failed !== failedChecks) byId("acceptances").replaceChildren(...(failed ?? []).map(acceptance));
+  [job, failedChecks] = [current, failed];
+
+  form.hidden = !(failed && caller.role === "approver" && !isWithdrawn(job));
+  byId("approve").hidden = byId("acceptances").hidden = job.cleared;
+  for (const box of byId("acceptances").querySelectorAll("input")) box.disabled = job.cleared;
+  byId("dismiss").hidden = !(isOwn() && ["refused", "passed-over", "recall"].includes(job.attention));
+  byId("dismiss").textContent = job.attention === "recall" ? "It is deleted there" : "Dismiss";
+  byId("erase").hidden = !isOwn() || Boolean(job.erased_at);
+  byId("erase").textContent = isFinished(job) ? "Erase" : "Cancel job";
+}
+
+export function choiceRow(choice) {
+  const onclick = () =>
+    act(async () => {
+      const from = job.id;
+      const chosen = await post(`jobs/${from}/series`, { series: choice.series });
+      if (job.id === from) location.hash = chosen.id;
+    });
+  return element(
+    "div",
+    { className: "check choice" },
+    element("bdi", {}, whose(choice)),
+    element("button", { onclick, disabled: Boolean(choice.problem) || !isOwn() }, "Convert"),
+    element("p", { className: "soft small" }, choice.description, choice.problem && ` ${choice.problem}`),
+  );
+}
+
+/** Runs a request for the shown job. What it has to say is dropped if another job is shown by then. */
+export async function act(action) {
+  const id = job.id;
+  say("");
+  try {
+    const answer = await action();
+    if (answer?.notice && job.id === id) say(answer.notice);
+  } catch (error) {
+    if (job.id === id) say(mayPass(error) ? `${error.message} It is safe to try again.` : error.message);
+  }
+  refresh();
+}
+
+function decide(decision, body) {
+  const id = job.id;
+  return act(async () => {
+    const answer = await post(`jobs/${id}/${decision}`, body);
+    if ((decision === "approve" ? answer.approval_reason : answer.rejection_reason) !== body.reason.trim()) {
+      return { notice: answer.notice ?? "Another decision was earlier. It stands, and yours was not recorded." };
+    }
+    remember(`reason ${id}`, "");
+    if (job.id === id) reason.value = "";
+  });
+}
+
+function tellOfEarlier(before, now) {
+  const first = now.rejected_by ? `${now.rejected_by} rejected` : `${now.approved_by} approved`;
+  const why = now.rejection_reason ?? now.approval_reason;
+  const changed = before.approved_at !== now.approved_at || before.rejected_at !== now.rejected_at;
+  if (changed && why !== reason.value.trim()) say(`${first} this CT first, while you were typing.`);
+}
+
+function acceptance(name) {
+  const box = element("input", { type: "checkbox", required: true });
+  return element("label", { className: "inline" }, box, `Accept the failed check “${name}”`);
+}
+
+function say(text) {
+  byId("job-error").textContent = text;
+}

@@ -1,0 +1,85 @@
+"""Whether a CT may leave. Every door gets the CT's files from `may_leave`, and from nowhere else."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Self
+
+from mr2ct.result.files import CT_FOLDER, RTSTRUCT_FILE
+from mr2ct_workers.errors import ConflictError
+from mr2ct_workers.jobs.archive import pack
+from mr2ct_workers.jobs.results import companion_files, ct_files
+from mr2ct_workers.store.job_store import JobStore
+from mr2ct_workers.store.storage import file_sha256
+from mr2ct_workers.store.tables import Job
+
+
+class DamagedResultError(ConflictError):
+    """The CT may leave, but what is stored is not what was checked."""
+
+
+@dataclass(frozen=True)
+class Outgoing:
+    """A CT that may leave, with its companion files by name. As a context manager it closes `ct_zip`."""
+
+    store: JobStore
+    job: Job
+    unattended: bool
+    ct: list[Path]
+    ct_zip: IO[bytes]
+    companions: dict[str, Path]
+
+    def confirm(self) -> None:
+        """Raises `ConflictError` if the CT has been withdrawn since. A door that sends many files asks before each."""
+        _require_permission(self.store, self.job, self.unattended)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.ct_zip.close()
+
+
+def may_leave(store: JobStore, job_id: str, *, unattended: bool) -> Outgoing:
+    """Returns a job's CT, whole and unchanged, or raises `ConflictError` with the reason that it may not leave.
+
+    An `unattended` door (C-STORE, WADO-RS) gets only a cleared CT. A download, whose caller reads the verdict beside
+    it, may also be one that awaits review.
+    """
+    job = _require_permission(store, store.job(job_id), unattended)
+    outgoing = _verified(store, job, unattended)
+    _require_permission(store, job, unattended)  # it may have been withdrawn while it was read
+    if outgoing is None:
+        raise DamagedResultError(
+            "The CT's files in the storage folder are missing or changed, so they are not given out. "
+            "Erase this job and submit the series again."
+        )
+    return outgoing
+
+
+def _require_permission(store: JobStore, job: Job, unattended: bool) -> Job:
+    # The inbox is looked at first, because a series leaves it only after it has changed the table.
+    if job.source_key and store.storage.arriving(job.source_key):
+        raise ConflictError("This series is arriving again, and may replace this job. Try again in a moment.")
+    job = store.job(job.id)
+    if job.why_withheld:
+        raise ConflictError(job.why_withheld)
+    if unattended and not job.cleared:
+        raise ConflictError("This CT awaits review. Only one that passed or was approved is given out this way.")
+    return job
+
+
+def _verified(store: JobStore, job: Job, unattended: bool) -> Outgoing | None:
+    result = store.storage.job(job.id).result
+    with suppress(FileNotFoundError):
+        ct = ct_files(result)
+        companions = {path.name: path for path in companion_files(result)}
+        hashes = {name: file_sha256(path) for name, path in companions.items()}
+        # Release 0.1.0 recorded no hashes of the companions.
+        has_outline = RTSTRUCT_FILE in companions or not (result / CT_FOLDER).exists()
+        if hashes == job.file_hashes or (not job.file_hashes and has_outline):
+            ct_zip, ct_sha256 = pack(ct, store.storage.root)
+            if ct_sha256 == job.ct_sha256:
+                return Outgoing(store, job, unattended, ct, ct_zip, companions)
+            ct_zip.close()
+    return None
