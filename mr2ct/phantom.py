@@ -14,6 +14,7 @@ _FAT, _MUSCLE, _BONE, _MARROW, _FLUID, _GREY, _WHITE = 900, 330, 30, 420, 130, 4
 
 
 def head_phantom(spacing_mm: float = 1.5) -> sitk.Image:
+    """The generated head, in cubic voxels of this size."""
     size = tuple(round(extent / spacing_mm) for extent in _EXTENT_MM)
     grid = Grid(size, (spacing_mm,) * 3, (-91.0, -114.0, -88.0))
     z, y, x = np.meshgrid(
@@ -57,4 +58,5 @@ def head_phantom(spacing_mm: float = 1.5) -> sitk.Image:
 
 
 def write_head_phantom(folder: Path, spacing_mm: float = 1.5) -> Path:
+    """Writes the generated head as a DICOM series, and returns its folder."""
     return write_mr_series(head_phantom(spacing_mm), folder)

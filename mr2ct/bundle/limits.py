@@ -21,6 +21,7 @@ MeasureName = Literal[
     "head_tilt_deg",
     "upright_lead",
     "fluid_brightness",
+    "cortex_brightness",
     "fat_to_muscle",
     "texture",
     "detail",

@@ -12,7 +12,7 @@ MAX_TABLE_BYTES = 2**20
 
 
 def read_rows(path: Path, what: str) -> list[tuple[int, list[str]]]:
-    """Each row that holds something, with its line number. Cells are stripped, and empty last cells dropped."""
+    """Reads each row that holds something, with its line number. Cells are stripped, and empty last cells dropped."""
     if not path.is_file():
         raise InputError(f"The {what} is not a file.")
     if path.stat().st_size > MAX_TABLE_BYTES:
@@ -38,6 +38,7 @@ def _delimiter(text: str) -> str:
 
 
 def write_rows(path: Path, rows: Iterable[Sequence[object]]) -> None:
+    """Writes a CSV file in which no text can run as a formula."""
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows([_inert(cell) for cell in row] for row in rows)
     replace_text(path, text.getvalue())

@@ -10,15 +10,19 @@ _STAGES = {"read": (0, 10), "synthesize": (10, 85), "check": (85, 90), "evaluate
 
 
 class Stages:
+    """The stages of one job, in the order in which they were started."""
+
     def __init__(self, progress: Progress | None) -> None:
         self._progress = progress
         self._starts: dict[str, float] = {}
 
     def start(self, stage: str) -> None:
+        """Ends the last stage and begins this one."""
         self._starts[stage] = time.perf_counter()
         self.advance(0)
 
     def advance(self, share: float) -> None:
+        """Reports that this share of the present stage is done."""
         stage = next(reversed(self._starts))
         first, last = _STAGES[stage]
         if self._progress:
@@ -26,5 +30,6 @@ class Stages:
 
     @property
     def timings_s(self) -> dict[str, float]:
+        """The time that each stage has taken so far."""
         ends = [*self._starts.values(), time.perf_counter()][1:]
         return {stage: round(end - start, 3) for (stage, start), end in zip(self._starts.items(), ends, strict=True)}

@@ -23,6 +23,8 @@ _DicomText = Annotated[str, AfterValidator(_plain)]
 
 
 class Settings(BaseSettings):
+    """The settings of the library. A keyword overrides its environment variable."""
+
     model_config = SettingsConfigDict(env_prefix="MR2CT_", env_ignore_empty=True)
 
     device: Device = "auto"

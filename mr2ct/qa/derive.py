@@ -136,9 +136,11 @@ def _measure_heads(images: Iterable[TrainingImages], samples: _Samples, source: 
             samples.add(one.patient, reading.name, reading.value)
         if one.mr is not None:
             heads.append((one.patient, silhouette(scan)))
-            samples.add(one.patient, "skull_share", Rays.through_vault(scan, head).skull_share())
+            rays = Rays.through_vault(scan, head)
+            samples.add(one.patient, "skull_share", rays.skull_share())
             if scan.grid.size[0] > 1:  # the mid-sagittal plane runs through fluid and veins, unlike the brain
                 samples.add(one.patient, "fluid_brightness", fluid_brightness(scan, head))
+                samples.add(one.patient, "cortex_brightness", rays.cortex_brightness())
     if not any_image:
         return None
     planes = {}

@@ -1,4 +1,4 @@
-"""A CT with one HU for each class of tissue, for a second calculation. It is only ever written on request."""
+"""Water-equivalent depths for the report, on the synthetic CT and on its bulk-density copy."""
 
 import numpy as np
 
@@ -13,6 +13,7 @@ _INSIDE = Curve("inside the body", (0, 1), (0, 1))
 
 
 def path_lengths(scan: Scan, point_mm: np.ndarray) -> PathLengths:
+    """The depth of a point from twelve gantry angles."""
     box = (scan.box_around(point_mm, 2 * scan.grid.spacing[2])[0], *(slice(0, count) for count in scan.hu.shape[1:]))
     grid, directions = scan.grid.cropped(box), towards_source(_GANTRY_DEG)
     lengths_mm = [

@@ -23,7 +23,7 @@ class Voxels:
     grid: Grid
 
     def at(self, points_mm: np.ndarray, order: int = 1) -> np.ndarray:
-        """Values at points of shape (..., 3); zero outside. A single plane has the same values at any distance."""
+        """Values at points of shape (..., 3), and zero outside. A single plane has the same values at any distance."""
         return ndimage.map_coordinates(self.voxels, self._indices(points_mm), np.float32, order)
 
     def slope_at(self, points_mm: np.ndarray) -> np.ndarray:
@@ -38,6 +38,7 @@ class Voxels:
         return self.grid.points(2 * np.argwhere(self.voxels[::2, ::2, ::2] > 0.3)[:, ::-1])
 
     def shrunk(self, cell_mm: float) -> "Voxels":
+        """A copy that is averaged over cells of about this size."""
         cell = _cell(self.grid, cell_mm)
         return Voxels(cell_means(self.voxels, cell[::-1].tolist()), _coarse_grid(self.grid, cell, (cell - 1) / 2))
 
@@ -56,7 +57,10 @@ class Voxels:
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """`signal` is the MR without its noise floor, with typical tissue at 1. `noise_floor` is on that scale."""
+    """A conversion on a grid of 2 to 3 mm.
+
+    `signal` is the MR without its noise floor, with typical tissue at 1. `noise_floor` is on that scale.
+    """
 
     grid: Grid
     signal: np.ndarray
@@ -67,7 +71,7 @@ class Scan:
 
     @classmethod
     def of(cls, mr: sitk.Image, ct: sitk.Image, body: sitk.Image, uncertainty: sitk.Image) -> "Scan":
-        """All four share a grid. The MR is averaged against its noise; the others keep their own values."""
+        """Shrinks four images that share a grid. The MR is averaged against its noise; the others are sampled."""
         fine = Grid.of(mr)
         cell = _cell(fine, CELL_MM)
         every = tuple(slice(None, None, int(step)) for step in cell[::-1])
@@ -80,22 +84,20 @@ class Scan:
 
     @property
     def mr(self) -> Voxels:
+        """The signal with its grid."""
         return Voxels(self.signal, self.grid)
-
-    @cached_property
-    def voxel_ml(self) -> float:
-        return float(np.prod(self.grid.spacing)) / 1000
 
     def window(self, width_mm: float) -> list[int]:
         """The size in voxels of a cube this wide."""
         return [max(1, round(width_mm / step)) for step in self.grid.spacing[::-1]]
 
     def box_around(self, centre_mm: np.ndarray, reach_mm: float) -> Box:
+        """The voxels within this distance of a point along each axis."""
         return box_between(self.grid, centre_mm - reach_mm, centre_mm + reach_mm)
 
 
 def box_between(grid: Grid, lowest_mm: np.ndarray, highest_mm: np.ndarray) -> Box:
-    """Never empty: a box beside the grid shrinks to the nearest voxels."""
+    """The voxels between two corners. It is never empty: a box beside the grid shrinks to the nearest voxels."""
     ends = (np.array([lowest_mm, highest_mm]) - grid.origin) / grid.spacing
     first, last = np.clip(ends, 0, np.array(grid.size) - 1).round().astype(int)
     return tuple(slice(int(first[axis]), int(last[axis]) + 1) for axis in (2, 1, 0))
@@ -143,3 +145,9 @@ def _without_noise_floor(signal: np.ndarray, body: np.ndarray) -> tuple[np.ndarr
         floor = min(float(np.median(air[air > 0])), _HIGHEST_NOISE_FLOOR)
         return np.sqrt(np.maximum(np.square(signal) - floor**2, 0)), floor
     return signal, 0.0
+
+
+def largest_piece(mask: np.ndarray) -> np.ndarray:
+    """The largest connected part of a mask."""
+    labels, count = ndimage.label(mask)
+    return labels == np.bincount(labels[mask]).argmax() if count else mask

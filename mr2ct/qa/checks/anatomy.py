@@ -1,4 +1,4 @@
-"""Is this the body part and the contrast that the model is for? Judged from the MR alone: tags and models can lie."""
+"""Check `anatomy`: whether this is the model's body part and contrast, by the MR alone, since tags can be wrong."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,8 @@ import numpy as np
 
 from mr2ct.bundle.limits import QaLimits
 from mr2ct.qa.judge import NO_LIMITS, Reading, judge
-from mr2ct.qa.profiles.head.pose import Head, centre_under, find_head
+from mr2ct.qa.profiles.head.pose import Head, centre_under, find_head, silhouette
+from mr2ct.qa.profiles.head.symmetry import on_plane_of_symmetry
 from mr2ct.qa.profiles.head.vault import Rays, fluid_brightness
 from mr2ct.qa.profiles.sections import Sections
 from mr2ct.qa.record import Check
@@ -20,6 +21,8 @@ _MOST_DOUBTS = 3
 
 @dataclass(frozen=True)
 class Vault:
+    """A head's pose, and the MR along rays through its vault."""
+
     head: Head
     rays: Rays
 
@@ -30,12 +33,15 @@ def check_head(scan: Scan, limits: QaLimits) -> tuple[Check, Vault]:
         head = Head(centre_under(scan.mr), np.eye(3))
         check = Check(name="anatomy", level="review", value=None, limit=None, message=NO_LIMITS)
         return check, Vault(head, Rays.through_vault(scan, head))
-    upright, turned = find_head(scan, limits.head)
-    head = turned if turned.likeness > upright.likeness + _TURNED_MARGIN else upright
+    shape = silhouette(scan)
+    upright, turned = find_head(shape, limits.head)
+    is_turned = turned.likeness > upright.likeness + _TURNED_MARGIN
+    head = on_plane_of_symmetry(shape, turned if is_turned else upright)
     rays = Rays.through_vault(scan, head)
-    skull, lead = rays.skull_share(), head.likeness - (upright if head is turned else turned).likeness
+    skull = rays.skull_share()
+    lead = head.likeness - (upright if is_turned else turned).likeness
     # An upright head's turn about its long axis is known only roughly, and does no harm.
-    tilt_deg = head.tilt_deg if head is turned else float(np.degrees(np.arccos(min(head.axes[2, 2], 1))))
+    tilt_deg = turned.tilt_deg if is_turned else float(np.degrees(np.arccos(min(head.axes[2, 2], 1))))
     readings = [
         _coherence(Sections.of(scan)),
         Reading("head_likeness", head.likeness, "The image does not have the shape and the parts of a whole head."),
@@ -50,11 +56,18 @@ def check_head(scan: Scan, limits: QaLimits) -> tuple[Check, Vault]:
             fluid_brightness(scan, head),
             "The fluid in the brain does not look as in the model's training scans: this may be another contrast.",
         ),
+        Reading(
+            "cortex_brightness",
+            rays.cortex_brightness(),
+            "The cortex is as bright as the white matter under it, as in T2, proton density or FLAIR.",
+        ),
         Reading("head_tilt_deg", tilt_deg, _how_turned(head, tilt_deg)),
         Reading("head_size", head.size, f"The head is {head.size:.0%} of the size of the model's mean adult head."),
         Reading("upright_lead", lead, "The image does not show clearly which way the head faces."),
     ]
-    sound = "The image shows an upright head in the model's contrast. A left-right mirror cannot be seen."
+    sound = (
+        "The image shows an upright head, with fluid and cortex as in the model's contrast. A mirror cannot be seen."
+    )
     check = judge("anatomy", readings, limits, sound)
     if check.level == "review" and sum(one.level == "review" for one in check.measurements) > _MOST_DOUBTS:
         message = "The image is unlike a head in the model's contrast in too many ways at once."
@@ -63,11 +76,13 @@ def check_head(scan: Scan, limits: QaLimits) -> tuple[Check, Vault]:
 
 
 def check_limb_or_trunk(scan: Scan, limits: QaLimits) -> Check:
+    """Judges the MR as a limb or a trunk."""
     sound = "The image shows tissue like that which the model was trained on. Its orientation is not judged."
     return judge("anatomy", limb_or_trunk_readings(scan), limits, sound)
 
 
 def limb_or_trunk_readings(scan: Scan) -> list[Reading]:
+    """The measures that tell a limb or a trunk from noise, phantoms and heads."""
     sections = Sections.of(scan)
     thickness_mm = sections.thickness_mm()
     return [

@@ -1,4 +1,4 @@
-"""The checks on the network's own answer: its HU, and how far its views disagree."""
+"""Check `hu-plausibility`: whether the CT's histogram is like those of real CTs."""
 
 import numpy as np
 from scipy import ndimage
@@ -15,11 +15,17 @@ _BIN_HU = 5
 
 
 def check_hu(scan: Scan, head: Head | None, limits: QaLimits) -> Check:
-    return judge("hu-plausibility", hu_readings(scan, head), limits, "Soft tissue, bone and air are as usual.")
+    """Judges the CT's commonest HU and its shares of bone and air."""
+    return judge(
+        "hu-plausibility",
+        hu_readings(scan, head),
+        limits,
+        "The commonest HU, and the shares of bone and air, are as in real CTs. Where they lie is for `ct-anatomy`.",
+    )
 
 
 def hu_readings(scan: Scan, head: Head | None) -> list[Reading]:
-    """Neck and shoulders are left out of a head, so that the shares do not depend on how far the scan reaches."""
+    """The histogram's measures. A head's leave out neck and shoulders, so that the scan's length does not matter."""
     box = scan.box_around(head.centre_mm, 0.8 * REACH_MM) if head else ()
     hu = scan.hu[box][scan.body[box]]
     hu = hu if len(hu) else np.full(1, -1000.0)

@@ -1,4 +1,4 @@
-"""Does the acquired box cut the body where beams enter?"""
+"""Check `truncation`: whether the acquired box cuts the body where beams enter."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -35,23 +35,28 @@ class Cut:
 
     @property
     def axis(self) -> int:
+        """The LPS axis that the face looks along."""
         return int(np.abs(self.outward).argmax())
 
     @property
     def side(self) -> str:
+        """The face's name, as a side of the patient."""
         return _SIDES[self.axis][int(self.outward[self.axis] > 0)]
 
     @property
     def area_cm2(self) -> float:
+        """The area of the cut."""
         return len(self.points_mm) * self.area_mm2 / 100
 
     def only(self, kept: np.ndarray) -> "Cut":
+        """The part of the cut at the chosen points."""
         return Cut(self.outward, self.points_mm[kept], self.area_mm2)
 
 
 def check_truncation(
     mr: sitk.Image, scan: Scan, head: Head | None, limits: QaLimits
 ) -> tuple[Check, SliceRange | None]:
+    """Judges the cuts, and finds the longest range of slices that has none. `mr` is as acquired."""
     heights_mm = scan.grid.origin[2] + scan.grid.spacing[2] * np.arange(scan.grid.size[2])
     faces = list(_cuts(mr, scan))
     cuts, beside = _sorted_cuts(faces, scan, head)

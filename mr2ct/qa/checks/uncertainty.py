@@ -13,6 +13,7 @@ _CLUSTER_MM = 20.0
 
 
 def check_uncertainty(scan: Scan, head: Head | None, limits: QaLimits) -> Check:
+    """Judges the place where the views disagree most."""
     spread_hu, point_mm = worst_cluster(scan, head)
     where = f"by {spread_hu:.0f} HU around {place(point_mm)}"
     reading = Reading("local_spread_hu", spread_hu, f"The model disagrees with itself {where}. Look at the CT there.")
@@ -20,7 +21,7 @@ def check_uncertainty(scan: Scan, head: Head | None, limits: QaLimits) -> Check:
 
 
 def worst_cluster(scan: Scan, head: Head | None) -> tuple[float, tuple[float, ...]]:
-    """The highest mean spread in a 20 mm cube. In a head, the vault: views always disagree in the sinuses and jaw."""
+    """The highest mean spread in a 20 mm cube, and its place. In a head only the vault counts."""
     coarse = Voxels(scan.spread_hu, scan.grid).shrunk(_CLUSTER_MM / 5)
     window = [max(1, round(_CLUSTER_MM / step)) for step in coarse.grid.spacing[::-1]]
     local = ndimage.uniform_filter(coarse.voxels, window)

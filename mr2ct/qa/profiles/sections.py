@@ -15,7 +15,7 @@ _FEWEST_VOXELS = 40
 
 @dataclass(frozen=True, eq=False)
 class Sections:
-    """`signal` has bright tissue at 1. `depth_mm` is from the skin: the edge of the box is not skin."""
+    """Axial sections of the MR. `signal` has bright tissue at 1. `depth_mm` is from the skin, not the box's edge."""
 
     signal: np.ndarray
     depth_mm: np.ndarray
@@ -23,6 +23,7 @@ class Sections:
 
     @classmethod
     def of(cls, scan: Scan) -> "Sections":
+        """Takes a few sections from where the body is fullest."""
         filled = (scan.signal[:, ::2, ::2] > 0.3).sum(axis=(1, 2))
         full = np.flatnonzero(filled >= 0.5 * filled.max())
         signal = scan.signal[np.unique(full[((np.arange(_SECTIONS) + 0.5) * len(full) / _SECTIONS).astype(int)])]
@@ -36,6 +37,7 @@ class Sections:
 
     @property
     def core(self) -> np.ndarray:
+        """What lies well under the skin."""
         deep = self.depth_mm > _CORE_MM
         return deep if deep.sum() >= _FEWEST_VOXELS else self.depth_mm > 0
 

@@ -10,4 +10,5 @@ _BANNER = re.compile(r"<!--verdict-->.*<!--/verdict-->", re.S)
 
 
 def restamped(page: str, qa: QaRecord) -> str:
+    """A report with its verdict box drawn anew from `qa`."""
     return _BANNER.sub(lambda _: render("verdict.html", qa=qa).strip(), page)

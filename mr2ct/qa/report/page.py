@@ -103,7 +103,9 @@ def _histogram(scan: Scan) -> list[tuple[int, float]]:
     edges = _HISTOGRAM_EDGES_HU
     counts, _ = np.histogram(scan.hu[scan.body].clip(edges[0], edges[-1]), len(edges) - 1, (edges[0], edges[-1]))
     return [
-        (int(hu), float(np.log10(count * scan.voxel_ml))) for hu, count in zip(edges, counts, strict=False) if count
+        (int(hu), float(np.log10(count * scan.grid.voxel_ml)))
+        for hu, count in zip(edges, counts, strict=False)
+        if count
     ]
 
 

@@ -11,7 +11,7 @@ from mr2ct.qa.scan import Voxels
 
 
 def mean_plane(silhouettes: Sequence[Voxels], plane_mm: np.ndarray) -> AtlasPlane:
-    """Aligns upright heads to their own mean, a few times over."""
+    """The mean of upright heads in one plane, after aligning them to that mean a few times over."""
     starts = heads = [Head(centre_under(volume), np.eye(3)) for volume in silhouettes]
     for _ in range(3):
         template = Template.of((plane_mm, _mean(silhouettes, heads, plane_mm)))

@@ -36,7 +36,7 @@ CORONAL_MM = SAGITTAL_MM[..., [1, 0, 2]]
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    """The columns of `axes` point to the head's own left, back and top. `size` is 1 for the mean head."""
+    """A head's pose. The columns of `axes` point to its own left, back and top. `size` is 1 for the mean head."""
 
     centre_mm: np.ndarray
     axes: np.ndarray
@@ -45,9 +45,11 @@ class Head:
 
     @property
     def tilt_deg(self) -> float:
+        """The angle between the head's own axes and the patient's."""
         return float(np.degrees(np.arccos(np.clip((np.trace(self.axes) - 1) / 2, -1, 1))))
 
     def points_mm(self, own_mm: np.ndarray) -> np.ndarray:
+        """Where points lie that are given in the head's own frame."""
         return self.centre_mm + own_mm @ (self.axes.T * self.size)
 
 
@@ -61,6 +63,8 @@ class Template:
 
     @classmethod
     def of(cls, *planes: tuple[np.ndarray, AtlasPlane]) -> "Template":
+        """The template of some atlas planes, each given with its points."""
+
         def digits(rows: Iterable[str]) -> np.ndarray:
             return np.array(list("".join(rows)), float) / 9
 
@@ -71,6 +75,7 @@ class Template:
 
     @cached_property
     def pattern(self) -> np.ndarray:
+        """The mean silhouette, standardised."""
         return self.standardised(self.mean)[0]
 
     def standardised(self, values: np.ndarray) -> tuple[np.ndarray, float]:
@@ -80,12 +85,12 @@ class Template:
         return centred / deviation, deviation
 
     def judged(self, volume: Voxels, head: Head) -> Head:
-        """`likeness` is the weighted correlation."""
+        """The pose with its `likeness`: the weighted correlation of the image and the template."""
         values, _ = self.standardised(volume.at(head.points_mm(self.points_mm), order=0))
         return replace(head, likeness=float(self.weight @ (values * self.pattern)))
 
     def fitted(self, volume: Voxels, head: Head, steps: int) -> Head:
-        """Damped Gauss-Newton steps in shift, turn and size. Gives the best pose that they pass."""
+        """The best pose on a path of damped Gauss-Newton steps in shift, turn and size."""
         best, own = replace(head, likeness=-1.0), self.points_mm
         for _ in range(steps):
             points_mm = head.points_mm(own)
@@ -104,9 +109,9 @@ class Template:
         return best
 
 
-def find_head(scan: Scan, atlas: HeadAtlas) -> tuple[Head, Head]:
-    """The best upright pose and the best turned one. What is no head gets them too, with a low `likeness`."""
-    template, volume = Template.of((SAGITTAL_MM, atlas.sagittal), (CORONAL_MM, atlas.coronal)), silhouette(scan)
+def find_head(volume: Voxels, atlas: HeadAtlas) -> tuple[Head, Head]:
+    """The best upright pose in a `silhouette`, and the best turned one. What is no head gets a low `likeness`."""
+    template = Template.of((SAGITTAL_MM, atlas.sagittal), (CORONAL_MM, atlas.coronal))
 
     def best_start(centre_mm: np.ndarray, orientations: Iterable[np.ndarray]) -> Head:
         return max((template.judged(volume, Head(centre_mm, axes)) for axes in orientations), key=_merit)
@@ -136,7 +141,7 @@ def find_head(scan: Scan, atlas: HeadAtlas) -> tuple[Head, Head]:
 
 
 def silhouette(scan: Scan) -> Voxels:
-    """Tissue is 1 whatever its brightness, so that fat, contrast agent and coil shading matter little."""
+    """A coarse image in which tissue is 1 whatever its brightness, so that fat, contrast and shading matter little."""
     coarse = scan.mr.shrunk(_CELL_MM)
     brain = sum(np.square(offset) for offset in offsets_mm(coarse.grid, centre_under(coarse))) < 60**2
     level = max(float(np.percentile(coarse.voxels[brain], 60)), 0.2) if np.any(brain) else 1.0
@@ -150,12 +155,12 @@ def silhouette(scan: Scan) -> Voxels:
 
 
 def centre_under(volume: Voxels) -> np.ndarray:
-    """Where the centre lies if the highest tissue is a vertex."""
+    """Where the head's centre lies if the highest tissue is its vertex."""
     return _middle_under(volume, np.array([0, 0, 1]))
 
 
 def rotation(degrees: np.ndarray) -> np.ndarray:
-    """About this vector, by its length."""
+    """The matrix that turns about a vector by its length in degrees."""
     length = float(np.sqrt(degrees @ degrees))
     x, y, z = degrees / (length or 1)
     cross, angle = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]]), np.radians(length)

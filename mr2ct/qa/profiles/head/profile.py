@@ -25,6 +25,7 @@ HEAD = Profile(
         "fluid_brightness": Margins(
             review_above=lambda high: max(high + 0.1, 0.0), fail_above=lambda high: max(high + 0.2, 0.12)
         ),
+        "cortex_brightness": Margins(review_above=lambda high: high + 0.02),
         "soft_tissue_peak_hu": Margins(-200, lambda low: low - 30, lambda high: high + 30, 200),
         "bone_share": Margins(0.01, lambda low: 0.7 * low, lambda high: 1.5 * high, 0.6),
         "air_share": AIR_SHARE,

@@ -11,7 +11,8 @@ from mr2ct.qa.scan import Scan, Voxels, sphere_points
 REACH_MM = 125.0
 _STEP_MM = 1.5
 # The vault lies above a plane from the brow to below the back of the skull. It passes above the ears.
-_BASE_NORMAL = np.array([0.0, np.sin(np.radians(16)), np.cos(np.radians(16))])
+BASE_TILT_DEG = 16
+_BASE_NORMAL = np.array([0.0, np.sin(np.radians(BASE_TILT_DEG)), np.cos(np.radians(BASE_TILT_DEG))])
 _BASE_BELOW_CENTRE_MM = 8.0
 _LOWEST_RAY_DEG = 5
 _NEIGHBOURS_DEG = 9
@@ -26,12 +27,13 @@ def height_in_vault_mm(head: Head, x: np.ndarray, y: np.ndarray, z: np.ndarray) 
 
 
 def brain_level(scan: Scan, head: Head) -> float:
+    """The typical signal of the cerebrum."""
     return max(float(np.percentile(scan.mr.at(head.points_mm(_brain_points_mm())), 60)), 0.05)
 
 
 @dataclass(frozen=True, eq=False)
 class Rays:
-    """`signal` is (ray, step), with the brain at 1. `skin` is each ray's last step in tissue."""
+    """The MR along rays: `signal` is (ray, step), with the brain at 1. `skin` is each ray's last step in tissue."""
 
     directions: np.ndarray
     up: np.ndarray
@@ -40,6 +42,7 @@ class Rays:
 
     @classmethod
     def through_vault(cls, scan: Scan, head: Head) -> "Rays":
+        """Samples rays that are spread evenly over the vault."""
         directions = sphere_points(900) @ head.axes.T
         directions[:, np.array(scan.grid.size) == 1] = 0  # a single plane keeps its rays within it
         directions /= np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), 1e-9)
@@ -51,7 +54,7 @@ class Rays:
 
     @property
     def skin_mm(self) -> np.ndarray:
-        """From the centre."""
+        """Where each ray leaves the skin, from the head's centre."""
         return self.directions * (self.skin * _STEP_MM)[:, None]
 
     def within_hull(self, offsets_mm: np.ndarray) -> np.ndarray:
@@ -69,10 +72,18 @@ class Rays:
             self.skin[(self.directions @ offset_mm).argmax()] * _STEP_MM > np.linalg.norm(offset_mm)
         )
 
+    def cortex_brightness(self) -> float:
+        """The signal just under the skull against that 25 mm deeper. In T1 the cortex and its fluid are the darker."""
+        inward = self._inward(40)
+        skull = 3 + ndimage.uniform_filter1d(inward, 2, axis=1)[:, 3:15].argmin(axis=1)
+        under_skull = np.take_along_axis(inward, skull[:, None] + np.arange(22), axis=1)
+        ratios = under_skull[:, 4:6].mean(axis=1) / np.maximum(np.median(under_skull[:, 14:], axis=1), 0.05)
+        return float(np.median(ratios)) if len(ratios) else 0.0
+
     def skull_share(self) -> float:
         """The share of rays that meet scalp, then a dark band, then brain. Bone is dark in every MR contrast."""
         depth = round(_SKULL_WITHIN_MM / _STEP_MM)
-        inward = np.take_along_axis(self.signal, np.maximum(self.skin[:, None] - np.arange(2 * depth), 0), axis=1)
+        inward = self._inward(2 * depth)
         # The skull runs on under its neighbours' rays; the folds of a bare brain do not.
         near = (self.directions @ self.directions.T > np.cos(np.radians(_NEIGHBOURS_DEG))).astype(np.float32)
         inward = np.einsum("ab,bs->as", near, inward) / np.maximum(near.sum(axis=1, keepdims=True), 1)
@@ -80,6 +91,10 @@ class Rays:
         brain = np.median(inward[:, depth:], axis=1, keepdims=True)
         layered = (inward[:, :depth] < 0.75 * np.minimum(scalp, brain)).any(axis=1)
         return float(layered.mean()) if len(layered) else 0.0
+
+    def _inward(self, steps: int) -> np.ndarray:
+        """The signal from the skin towards the centre."""
+        return np.take_along_axis(self.signal, np.maximum(self.skin[:, None] - np.arange(steps), 0), axis=1)
 
 
 def fluid_brightness(scan: Scan, head: Head) -> float:
