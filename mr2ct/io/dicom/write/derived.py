@@ -28,15 +28,17 @@ def derived_dataset(source: Dataset, sop_class: str, modality: str, series_uid: 
 
 
 def decimal_string(value: float) -> str:
-    """Nine significant digits, which always fit the 16 characters of a DS."""
+    """A number as a DS. It has nine significant digits, which always fit the 16 characters."""
     return f"{round(float(value), 9) + 0.0:.9g}"
 
 
 def decimal_strings(numbers: Iterable[float]) -> list[str]:
+    """Each number as a `decimal_string`."""
     return [decimal_string(number) for number in numbers]
 
 
 def item(**attributes: Any) -> Dataset:
+    """A data set from DICOM keywords."""
     dataset = Dataset()
     for keyword, value in attributes.items():
         setattr(dataset, keyword, value)
@@ -44,8 +46,10 @@ def item(**attributes: Any) -> Dataset:
 
 
 def code(value: str, scheme: str, meaning: str) -> Dataset:
+    """An item of a code sequence."""
     return item(CodeValue=value, CodingSchemeDesignator=scheme, CodeMeaning=meaning)
 
 
 def reference(sop_class: str, sop_instance: str, **attributes: Any) -> Dataset:
+    """An item that refers to another instance."""
     return item(ReferencedSOPClassUID=sop_class, ReferencedSOPInstanceUID=sop_instance, **attributes)

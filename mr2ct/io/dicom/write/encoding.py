@@ -25,7 +25,7 @@ _LONG_FORMS = {"OB": "OB", "OB or OW": "OW", "SQ": "SQ"}
 
 
 def encode_elements(dataset: Dataset, syntax: UID) -> Elements:
-    """Raw elements are written as they are, where `dcmwrite` would decode and encode them again."""
+    """Encodes a data set. Raw elements stay as they are, where `dcmwrite` would decode and encode them again."""
     encoded, character_set = {}, dataset.get("SpecificCharacterSet")
     for element in dataset.elements():
         buffer = DicomBytesIO()
@@ -68,6 +68,7 @@ def with_packed_sequence(item: Dataset, keyword: str, value: bytes) -> Dataset:
 
 
 def write_file(path: Path, sop_class: str, sop_instance: str, syntax: UID, elements: Mapping[int, bytes]) -> None:
+    """Writes a new DICOM file from encoded elements."""
     meta = _joined(
         pack(
             implicit=False,

@@ -19,7 +19,7 @@ _DETACHED_STUDY_MANAGEMENT = "1.2.840.10008.3.1.2.3.1"
 
 @dataclass(frozen=True, eq=False)
 class Structure:
-    """`mask` is on the CT's grid, indexed (z, y, x). `kind` is an RT ROI Interpreted Type."""
+    """A structure to write. `mask` is on the CT's grid, indexed (z, y, x). `kind` is an RT ROI Interpreted Type."""
 
     name: str
     kind: str
@@ -29,12 +29,15 @@ class Structure:
 
 @dataclass(frozen=True)
 class WrittenCt:
+    """The CT series that contours refer to."""
+
     grid: Grid
     series_uid: str
     slice_uids: Sequence[str]
 
 
 def write_rtstruct(path: Path, structures: Sequence[Structure], ct: WrittenCt, source: Source, label: Label) -> None:
+    """Writes the outer contours of each structure, slice by slice."""
     dataset = derived_dataset(source.inherited, RTStructureSetStorage, "RTSTRUCT", generate_uid(None))
     frame_uid, study_uid = dataset.FrameOfReferenceUID, dataset.StudyInstanceUID
     series = with_packed_sequence(item(SeriesInstanceUID=ct.series_uid), "ContourImageSequence", _images(ct.slice_uids))
