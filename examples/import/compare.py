@@ -13,6 +13,7 @@ import mr2ct_models
 
 
 def main() -> None:
+    """Prints the table."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pairs", type=Path)
     parser.add_argument("predictions", type=Path, help="the folder that nnunet_3d.py or monai_25d.py wrote")

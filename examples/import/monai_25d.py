@@ -34,6 +34,7 @@ def read_slices(folder: Path) -> list[Pair]:
 
 
 def main() -> None:
+    """Trains, writes the graph, and predicts."""
     arguments = read_arguments(__doc__, steps=600)
     torch.manual_seed(0)
     network = BasicUNet(spatial_dims=2, in_channels=3, out_channels=1)

@@ -57,6 +57,7 @@ def read_pair(folder: Path) -> Pair:
 
 
 def main() -> None:
+    """Trains, writes the graph, and predicts."""
     arguments = read_arguments(__doc__, steps=300)
     torch.manual_seed(0)
     network = get_network_from_plans(*ARCHITECTURE.values(), 1, 1, deep_supervision=False)

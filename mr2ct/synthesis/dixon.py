@@ -18,7 +18,7 @@ from mr2ct.synthesis.mr_body import mr_body
 UNDER_SKIN_MM = (2.0, 8.0)
 DEEP_FROM_MM = 15.0
 # How far the share of fat under the skin may lie below that in the depth. A fatty tumour can fill a small part.
-LEAST_LEAD, LEAST_LEAD_IN_A_PART = -0.03, -0.3
+LEAST_LEAD, LEAST_LEAD_IN_A_PART = -0.03, -0.35
 WHOLE = "the whole scan"
 _SAMPLE_MM = 2.0
 _LEAST_LAYER_ML = 10.0

@@ -18,14 +18,17 @@ BYTES_PER_VOXEL = 256
 
 
 class TileLayout(Protocol):
-    """Where the tiles of a volume lie, how much each voxel counts, and the multiple that they are padded to."""
+    """A way to cover a volume with tiles."""
 
     @property
-    def multiple(self) -> tuple[int, ...]: ...
+    def multiple(self) -> tuple[int, ...]:
+        """What each tile is padded to a multiple of."""
 
-    def boxes(self, shape: Sequence[int]) -> list[Box]: ...
+    def boxes(self, shape: Sequence[int]) -> list[Box]:
+        """Where the tiles of a volume lie."""
 
-    def weights(self, shape: Sequence[int]) -> np.ndarray: ...
+    def weights(self, shape: Sequence[int]) -> np.ndarray:
+        """How much each voxel of a tile counts."""
 
 
 @dataclass(frozen=True)

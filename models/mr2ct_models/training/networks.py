@@ -41,6 +41,7 @@ class DenseBlock(nn.Module):
         self.reduce = nn.Conv3d(5 * k, k, 1)
 
     def forward(self, features: Tensor) -> Tensor:
+        """The features plus the block's correction."""
         maps = [_leaky(self.first(features))]
         for convolution in self.grow:
             maps.append(_leaky(convolution(torch.cat([features, *maps], 1))))
@@ -56,6 +57,7 @@ class PlainBlock(nn.Module):
         self.narrow = nn.Conv3d(2 * k, k, 3, padding=1)
 
     def forward(self, features: Tensor) -> Tensor:
+        """The features plus the block's correction."""
         return features + self.narrow(_leaky(self.widen(features))) * 0.3
 
 
@@ -69,6 +71,7 @@ class VolumeGenerator(nn.Module):
         self.up = nn.ModuleList(nn.ConvTranspose3d(k, outputs, (1, 4, 4), (1, 2, 2), (0, 1, 1)) for outputs in (k, 1))
 
     def forward(self, image: Tensor) -> Tensor:
+        """The image in the other modality."""
         half_size = _leaky(self.down[0](image))
         features = self.blocks(_leaky(self.down[1](half_size)))
         with full_precision(image):
@@ -85,6 +88,7 @@ class ResidualBlock(nn.Module):
         self.second = _conv_norm(width, width)
 
     def forward(self, features: Tensor) -> Tensor:
+        """The features plus the block's correction."""
         return functional.relu(features + self.second(functional.relu(self.first(features))))
 
 
@@ -103,6 +107,7 @@ class ResidualUNet(nn.Module):
         self.head = nn.Conv2d(widths[0], 1, 1)
 
     def forward(self, image: Tensor) -> Tensor:
+        """The image in the other modality."""
         features, skips = self.stem(image), []
         for down in self.down:
             skips.append(features)
@@ -128,6 +133,7 @@ class UNet(nn.Module):
         nn.init.constant_(self.head.get_parameter("bias"), -1.0)  # starts near water
 
     def forward(self, image: Tensor) -> Tensor:
+        """The image in the other modality."""
         first, *others = self.down
         features, skips = first(image), []
         for down in others:
@@ -153,6 +159,7 @@ class PatchDiscriminator(nn.Module):
         self.layers.append(convolution(64, 1, 1))
 
     def forward(self, image: Tensor) -> Tensor:
+        """A map of scores."""
         return self.layers(image).float()
 
 
@@ -171,4 +178,5 @@ class ClassifierDiscriminator(nn.Module):
         self.layers.append(nn.Linear(32, 1))
 
     def forward(self, image: Tensor) -> Tensor:
+        """One logit for each patch."""
         return self.layers(image).float()
