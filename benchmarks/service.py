@@ -203,6 +203,7 @@ def stored(folder, settings, _arguments):
         started = time.perf_counter()
         assert len(service.client.post("/v1/jobs/search", json=searches["by_id"]).json()["jobs"]) == 1
         figures = {"first_search_s": round(time.perf_counter() - started, 1)}
+        figures["start_cpu_s"] = round(sum(psutil.Process(service.gateway.pid).cpu_times()[:2]), 1)
         figures |= {name: latency_ms(service, path, count=50) for name, path in paths.items()}
         return figures | {
             name: latency_ms(service, "/v1/jobs/search", 50, body=body) for name, body in searches.items()

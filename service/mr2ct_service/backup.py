@@ -28,7 +28,7 @@ from mr2ct_workers.settings import JobSettings
 from mr2ct_workers.store.database import SQLITE_FILE, Database
 from mr2ct_workers.store.job_store import JobStore
 from mr2ct_workers.store.storage import BACKUP_MARK, flush_tree, locked, remove_tree
-from mr2ct_workers.store.tables import ApiKey, AuditEntry, Batch, Job
+from mr2ct_workers.store.tables import ApiKey, AuditEntry, Base, Batch, Job
 
 _TABLES = (Batch, Job, AuditEntry, ApiKey)
 _ROWS_AT_ONCE = 500
@@ -138,7 +138,7 @@ def _require_empty(session: Session) -> None:
 
 
 def _copy_tables(source: Connection, target: Connection) -> None:
-    for table in _TABLES:
+    for table in (Base.metadata.tables[one.__tablename__] for one in _TABLES):  # a class would leave out `qa_json`
         with source.execute(select(table), execution_options={"yield_per": _ROWS_AT_ONCE}) as rows:
             for some in rows.mappings().partitions():
                 target.execute(insert(table), [dict(row) for row in some])

@@ -1,4 +1,5 @@
 import pytest
+from sqlalchemy import select
 
 from mr2ct.core.errors import InputError, UsageError
 from mr2ct_service.backup import back_up, restore
@@ -12,8 +13,14 @@ from mr2ct_workers.routing.inbox import open_series
 from mr2ct_workers.settings import JobSettings
 from mr2ct_workers.store.job_store import JobStore
 from mr2ct_workers.store.storage import remove_tree
+from mr2ct_workers.store.tables import Job
 from tests.workers.clinic import Clinic
 from tests.workers.conftest import clinic, store  # noqa: F401
+
+
+def whole_row(store, job_id):  # noqa: F811
+    with store.database.read() as session:
+        return session.execute(select(Job.__table__).filter_by(id=job_id)).one()
 
 
 @pytest.fixture
@@ -51,6 +58,7 @@ def test_a_restore_holds_every_unsent_ct_and_suspends_every_key(clinic, phantom,
     assert [job.id for job in Worklist(new).find(JobFilter("wrong", "approval"), 9, None)] == [wrong.id]
     with may_leave(new, sent.id, unattended=True) as outgoing:
         assert outgoing.job.delivery == "sent"
+    assert whole_row(new, sent.id) == whole_row(clinic.store, sent.id)
     assert [entry.detail for entry in after.audit(sent.id)] == [entry.detail for entry in clinic.audit(sent.id)]
 
     approve(new, queued.id, "physicist", [], "Nothing has changed.")

@@ -114,14 +114,15 @@ def test_a_request_that_is_cut_short_leaves_its_series_in_doubt(web, write_mr):
 def test_a_contour_too_long_for_explicit_vr_arrives_whole(tmp_path):
     outline, contour, points = pydicom.Dataset(), pydicom.Dataset(), [number / 4 for number in range(30_000)]
     outline.SOPClassUID, outline.SOPInstanceUID = RTStructureSetStorage, "1.2.3"
-    outline.ContourSequence, contour.ContourData = [contour], points
+    outline.ROIContourSequence = [structure := pydicom.Dataset()]
+    structure.ContourSequence, contour.ContourData = [contour], points
     outline.ensure_file_meta()
     outline.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian
     outline.save_as(tmp_path / "implicit.dcm", enforce_file_format=True)
     with pytest.warns(UserWarning, match="64 kByte"):
         (tmp_path / "explicit.dcm").write_bytes(in_explicit_vr(tmp_path / "implicit.dcm"))
     subprocess.run([dcmtk("dcmconv"), "+uc", "+ti", tmp_path / "explicit.dcm", tmp_path / "back.dcm"], check=True)
-    assert pydicom.dcmread(tmp_path / "back.dcm").ContourSequence[0].ContourData == points
+    assert pydicom.dcmread(tmp_path / "back.dcm").ROIContourSequence[0].ContourSequence[0].ContourData == points
 
 
 def test_instances_of_another_study_are_refused(web, write_mr):

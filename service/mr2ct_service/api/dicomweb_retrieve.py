@@ -125,13 +125,17 @@ def in_explicit_vr(path: Path) -> bytes:
 
     A contour of over 64 kB, which no DS element can hold in explicit VR, becomes UN (PS3.5 6.2.2).
     """
-    from pydicom import dcmread
+    from pydicom import DataElement, dcmread
     from pydicom.filereader import read_file_meta_info
     from pydicom.uid import ExplicitVRLittleEndian
 
     if read_file_meta_info(path).TransferSyntaxUID == ExplicitVRLittleEndian:
         return path.read_bytes()
     dataset = dcmread(path)
+    for structure in dataset.get("ROIContourSequence", []):
+        for contour in structure.get("ContourSequence", []):  # as text, since parsing each number takes seconds
+            text = contour.get_item("ContourData").value.decode("ascii")
+            contour["ContourData"] = DataElement("ContourData", "DS", text, already_converted=True)
     dataset.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
     explicit = io.BytesIO()
     dataset.save_as(explicit)

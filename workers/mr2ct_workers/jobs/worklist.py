@@ -98,7 +98,7 @@ class Worklist:
     def _read_changed_labels(self) -> None:
         query = select(Job.number, Job.id, Job.changed_at, Job.erased_at)
         if self._read_at is None:
-            query = query.where(Job.erased_at.is_(None))
+            query = query.where(Job.changed_at >= 0, Job.erased_at.is_(None))  # from the index alone
         else:
             query = query.where(Job.changed_at > self._read_at - _LONGEST_COMMIT_S)
         with self._store.database.read() as session:

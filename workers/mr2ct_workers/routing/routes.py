@@ -4,13 +4,13 @@ import ipaddress
 import json
 import re
 import tomllib
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator, Field, IPvAnyNetwork, ValidationError, model_validator
 
 import mr2ct_models
+from mr2ct.bundle.channels import Selector
 from mr2ct.core.errors import UsageError, describe
 from mr2ct.core.strict_model import StrictModel
 
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 ONLY_MR = "Only MR images are converted."
 MAX_ROUTES_BYTES = 2**20
-_SAME_ECHO_MS = 0.05
 
 
 def _matching(pattern: str, advice: str) -> AfterValidator:
@@ -61,7 +60,7 @@ class Destination(StrictModel):
         return f"{self.ae_title}@{self.host}:{self.port}"
 
 
-class Route(StrictModel):
+class Route(Selector):
     """A way from callers to a model and on to destinations. Plain DICOMweb is one with no AE title."""
 
     ae_title: AeTitle | None = None
@@ -69,9 +68,6 @@ class Route(StrictModel):
     callers: tuple[KnownCaller, ...] = ()
     keys: tuple[str, ...] = ()
     tls: bool = False
-    description: str = "*"
-    image_type: tuple[str, ...] = ()
-    echo_ms: float | None = Field(None, gt=0)
     check_count: bool = True
     quiet_s: float | None = Field(None, ge=0.5, le=3600)
     send_to: tuple[Destination, ...] = ()
@@ -89,17 +85,13 @@ class Route(StrictModel):
 
     def rule_against(self, part: "Part") -> str | None:
         """The rule by which the route passes this part over, or None if it takes it."""
-        from mr2ct.io.dicom.read.transfer import series_description
+        from mr2ct.io.channels import selects
 
-        if part.kind is None or part.modality != "MR":
+        if not selects(Selector(), part):
             return ONLY_MR
-        pattern = self.description.casefold().replace("[", "[[]")  # only * and ? are wild
-        if not fnmatchcase(series_description(part).casefold(), pattern):
-            return f'Route {self.ae_title} takes only description = "{self.description}".'
-        if not set(map(str.upper, self.image_type)) <= set(part.kind.image_type):
-            return f"Route {self.ae_title} takes only image_type = {json.dumps(self.image_type)}."
-        if self.echo_ms is not None and abs((part.kind.echo[0] or 0) - self.echo_ms) > _SAME_ECHO_MS:
-            return f"Route {self.ae_title} takes only echo_ms = {self.echo_ms:g}."
+        for key in Selector.model_fields:
+            if not selects(Selector(**{key: (value := getattr(self, key))}), part):
+                return f"Route {self.ae_title} takes only {key} = {json.dumps(value, ensure_ascii=False)}."
         return None
 
 

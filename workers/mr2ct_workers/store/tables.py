@@ -96,6 +96,7 @@ class Job(Base):
         Index(None, "files_stored", "erased_at"),
         Index(None, "awaits_sending", "delivery_due_at"),
         Index(None, "attention", "number"),
+        Index(None, "changed_at", "erased_at", "id"),
         Index(None, "number", "attention", sqlite_where=_NEEDS_PERSON, postgresql_where=_NEEDS_PERSON),
     )
 
@@ -162,7 +163,7 @@ class Job(Base):
     # These follow from the other columns. They are stored on each change, only so that queries can use an index.
     attention: Mapped[str | None]
     awaits_sending: Mapped[bool] = mapped_column(default=False, server_default=false())
-    changed_at: Mapped[float] = mapped_column(server_default="0", index=True)
+    changed_at: Mapped[float] = mapped_column(server_default="0")
 
     def finish(self, state: State, error: str | None = None) -> None:
         """Gives the job its outcome."""

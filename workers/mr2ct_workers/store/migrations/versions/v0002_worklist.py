@@ -57,7 +57,7 @@ def upgrade() -> None:
     for columns in (
         "awaits_sending delivery_due_at",
         "attention number",
-        "changed_at",
+        "changed_at erased_at id",
         "mr_series_uid",
         "request_sha256",
     ):
