@@ -6,12 +6,12 @@ from typing import Literal
 from pydicom import Dataset
 
 from mr2ct.bundle.limits import Contrast
-from mr2ct.io.dicom.read.contrast import contrast_from_timing, contrast_named, special_image, stated_contrast
+from mr2ct.io.dicom.read.contrast import contrast_from_timing, special_image, stated_contrast
 from mr2ct.io.dicom.read.parameters import AcquisitionParameters, read_parameters
 from mr2ct.io.dicom.read.patient import Patient, read_patient
 from mr2ct.io.dicom.read.tags import PrivateTag, Tags
 
-__all__ = ["Acquisition", "Correction", "Patient", "contrast_named", "read_acquisition", "read_patient"]
+__all__ = ["Acquisition", "Correction", "Patient", "read_acquisition", "read_patient"]
 
 Correction = Literal["3D", "2D", "none", "unknown"]
 

@@ -61,14 +61,6 @@ class Source:
         return read_patient(self.header)
 
     @property
-    def patient_id(self) -> str:
-        return self.patient.id
-
-    @property
-    def patient_name(self) -> str:
-        return self.patient.dicom_name
-
-    @property
     def series_uid(self) -> str:
         """The SeriesInstanceUID."""
         return str(self.header.get("SeriesInstanceUID") or "")

@@ -9,7 +9,6 @@ from typing import Any
 from pydicom import Dataset, uid
 
 from mr2ct.core.errors import InputError
-from mr2ct.io.dicom.read.counts import stated_counts as stated_counts
 from mr2ct.io.dicom.read.instances import read_instance
 from mr2ct.io.dicom.read.parts import Part
 from mr2ct.io.dicom.read.patient import read_patient
