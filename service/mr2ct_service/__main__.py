@@ -1,3 +1,5 @@
+"""`python -m mr2ct_service` is the `mr2ct` command."""
+
 import sys
 
 from mr2ct_service.cli import main

@@ -98,7 +98,7 @@ def test_no_ct_leaves_that_should_not_and_the_audit_record_says_what_did(phantom
         def arrive(self, series, patient, slices, other_pixels, verdict):
             new = Account(series, patient, slices, other_pixels, verdict)
             own = [old for old in self.jobs.values() if (old.series, old.patient) == (series, patient)]
-            new.held = bool(own) and not own[-1].erased and (own[-1].held or own[-1].rejected)
+            new.held = bool(own) and (own[-1].rejected or (own[-1].held and not own[-1].erased))
             for old in self.jobs.values():
                 if old.series == series and not (old.erased or old.superseded):
                     if old.other_pixels != other_pixels:

@@ -8,7 +8,7 @@ from mr2ct_workers.store.tables import Job
 
 _TOP = re.compile(r"(?=<(header|main|h1)\b)|\Z")
 _HEADLINE = re.compile(r'(<!--verdict-->\s*<section class="verdict) \w+">.*?(?=<ul|</section>)', re.DOTALL)
-_PICTURE = re.compile(r"<figure\b.*?</figure>|data:image/[^\"')]*", re.DOTALL)
+_PICTURE = re.compile(r"<figure\b.*?</figure>|data:image/[^\"')<]*", re.DOTALL)
 
 
 def with_decisions(report: str, job: Job) -> str:

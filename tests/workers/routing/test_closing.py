@@ -5,6 +5,7 @@ import pytest
 from mr2ct.core.errors import LimitError
 from mr2ct_workers.errors import BusyError
 from mr2ct_workers.jobs.decisions import approve, reject
+from mr2ct_workers.jobs.erasure import erase
 from mr2ct_workers.jobs.labels import read_label
 from mr2ct_workers.jobs.submission import JobRequest, staging, submit
 from mr2ct_workers.routing import closing
@@ -105,6 +106,12 @@ def test_sending_a_rejected_series_again_does_not_get_round_the_rejection(store,
     assert clinic.job().id == passed.id
     clinic.job([3])
     assert (clinic.convert().attention, clinic.deliver()) == ("approval", [])
+
+
+def test_nor_does_sending_it_after_the_rejected_job_was_erased(store, clinic, passed):
+    reject(store, passed.id, "physicist", "It moved.")
+    erase(store, passed.id, "retention")
+    assert "rejected an earlier CT" in clinic.job().hold
 
 
 def test_a_series_that_is_no_mr_is_listed_without_its_images(store, clinic):

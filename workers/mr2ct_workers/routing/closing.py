@@ -60,7 +60,8 @@ def _job_for(store: JobStore, series: OpenSeries) -> Job:
     with staging(store) as upload:
         for path in series.instances():
             shutil.copyfile(path, upload.input / path.name)
-        earlier = _earlier_job(store, series, upload)
+        latest = _latest_job(store, series, upload)
+        earlier = latest if latest and not latest.erased_at else None
         for path in store.storage.job(earlier.id).input.glob("*.dcm") if earlier else []:
             if not (upload.input / path.name).exists():
                 shutil.copyfile(path, upload.input / path.name)
@@ -84,19 +85,19 @@ def _job_for(store: JobStore, series: OpenSeries) -> Job:
             job.work = Work.DONE
         if job.state != State.SKIPPED:
             job.delivery_due_at = 0 if origin.route.send_to else None
-            job.hold = _hold(series, earlier, job)
+            job.hold = _hold(series, latest, job)
         return enqueue(store, request, job, [(job, upload)])
 
 
-def _earlier_job(store: JobStore, series: OpenSeries, arrived: JobFolder) -> Job | None:
-    """The latest job of this series and patient whose images are still stored."""
+def _latest_job(store: JobStore, series: OpenSeries, arrived: JobFolder) -> Job | None:
+    """The latest job of this series and patient."""
     query = select(Job).where(from_same_door(series.key)).order_by(Job.number.desc())
     with store.database.read() as session:
         jobs = session.scalars(query).all()
     label = label_from_sample(arrived, store.settings) if jobs else None
     for job in jobs:
         if job.source_key == series.key or same_patient(read_label(store.storage.job(job.id)), label, by_name_too=True):
-            return None if job.erased_at else job
+            return job
     return None
 
 
@@ -123,12 +124,12 @@ def _refusal(series: OpenSeries, selection: Selection, job: Job) -> str | None:
     return _BROKEN if job.transfer_broken and not series.sent_since_break() else None
 
 
-def _hold(series: OpenSeries, earlier: Job | None, job: Job) -> str | None:
-    """Why the CT must wait for a person. More slices do not undo a rejection or a hold of the same series."""
+def _hold(series: OpenSeries, latest: Job | None, job: Job) -> str | None:
+    """Why the CT must wait for a person. Sending it again does not undo a rejection or a hold of the same series."""
     reasons = [series.hold_file.read_text("utf-8")] if series.hold_file.exists() else []
-    if earlier and earlier.hold:
-        reasons.append(earlier.hold.replace(_DOUBTFUL, "").strip())
-    if earlier and earlier.rejected_by:
+    if latest and latest.hold and not latest.erased_at:
+        reasons.append(latest.hold.replace(_DOUBTFUL, "").strip())
+    if latest and latest.rejected_by:
         reasons.append(_REJECTED_BEFORE)
     if job.transfer_broken:
         reasons.append(_DOUBTFUL)
