@@ -1,4 +1,4 @@
-"""Reproduces docs/results.md: the shipped models on the Visible Male and the limb validation patients.
+"""Reproduces the dose results: the shipped models on the Visible Male and the limb validation patients.
 
     python benchmarks/dose_results.py DATA OUTPUT
 
@@ -13,11 +13,9 @@ import SimpleITK as sitk
 
 import mr2ct_models
 from mr2ct import read_series, synthesize
-from mr2ct.commissioning.constancy import read_cohort
-from mr2ct.commissioning.summary import Cohort, find
+from mr2ct.commissioning.summary import Cohort, find, read_cohort
 from mr2ct.core.csv_tables import write_rows
-from mr2ct.evaluation.pair import read_mask
-from mr2ct.imaging.grids import image_like, resample, resample_mask, values
+from mr2ct.imaging.grid import Grid, array_of
 from mr2ct.imaging.hounsfield import AIR_BELOW_HU, AIR_HU
 from mr2ct.result.reading import read_ct
 from mr2ct_service.cli import main as mr2ct
@@ -44,8 +42,11 @@ def write_cases(data: Path, model_name: str, output: Path) -> Path:
         synthetic = output / f"{case.name}-{model.sha256[:12]}.nii.gz"
         if not synthetic.exists():
             ct = synthesize(read_series(case / "mr.nii.gz").image, model).patient_ct
-            unscanned = (resample(read_ct(real).image, ct, AIR_HU) < AIR_BELOW_HU) & ~resample_mask(read_mask(mask), ct)
-            sitk.WriteImage(image_like(np.where(unscanned, AIR_HU, values(ct)), ct), synthetic)
+            grid = Grid.of(ct)
+            unscanned = (grid.values(read_ct(real).image, AIR_HU) < AIR_BELOW_HU) & ~grid.inside(
+                read_series(mask).image
+            )
+            sitk.WriteImage(grid.image(np.where(unscanned, AIR_HU, array_of(ct))), synthetic)
         rows.append((case.name, real, synthetic.name, mask))
     print(f"# {model_name}, {model.open().precision}, {model.sha256}")
     write_rows(output / f"{model_name}.csv", [("case", "real", "synthetic", "mask"), *rows])

@@ -16,11 +16,14 @@ from mr2ct.evaluation.record import ImageFigures
 Kind = Literal["lower is better", "higher is better", "difference"]
 
 TARGET = "Target"
+DEFORMED = "After deformable registration"
 ORGAN_POINTS = ("dmean", "d10", "d2", "dmax")
 
 
 @dataclass(frozen=True)
 class Measure:
+    """One figure that is gathered over the cases."""
+
     group: str
     name: str
     unit: str
@@ -28,7 +31,10 @@ class Measure:
 
 
 class Statistic(StrictModel):
-    """The p-values are two-sided and paired, real against synthetic, and only a difference has them."""
+    """One figure over the patients, each of whom counts once, by the mean of their cases.
+
+    The p-values are two-sided and paired, real against synthetic, and only a difference has them.
+    """
 
     group: str
     name: str
@@ -41,12 +47,14 @@ class Statistic(StrictModel):
     p_t_test: float | None
     p_wilcoxon: float | None
     values: dict[str, float]
+    """By the name of the case."""
 
 
 Measured = Iterator[tuple[Measure, float | None]]
 
 
 def image_measures(image: ImageFigures) -> Measured:
+    """The figures of an image comparison."""
     yield Measure("Image", "MAE", "HU", "lower is better"), image.mae_hu
     yield Measure("Image", "mean error", "HU", "difference"), image.mean_error_hu
     yield Measure("Image", "PSNR", "dB", "higher is better"), image.psnr_db
@@ -58,9 +66,14 @@ def image_measures(image: ImageFigures) -> Measured:
     for name, tissue in image.tissues.items():
         yield Measure("Tissues", f"{name} MAE", "HU", "lower is better"), tissue.mae_hu
         yield Measure("Tissues", f"{name} mean error", "HU", "difference"), tissue.mean_error_hu
+    if after := image.deformed:
+        yield Measure(DEFORMED, "MAE", "HU", "lower is better"), after.mae_hu
+        yield Measure(DEFORMED, "path length", "mm", "difference"), after.path_length_difference.mean_mm
+        yield Measure(DEFORMED, "largest shift", "mm", "lower is better"), after.largest_shift_mm
 
 
 def dose_measures(validation: Validation) -> Measured:
+    """The figures of a dose comparison."""
     target, *others = validation.structures
     for point, percent in target.difference_percent.items():
         yield Measure(TARGET, point.capitalize(), "%", "difference"), percent
@@ -76,6 +89,8 @@ def dose_measures(validation: Validation) -> Measured:
     for name, baseline in validation.baselines.items():
         yield Measure(f"Baseline: {name}", "MAE", "HU", "lower is better"), baseline.mae_hu
         yield from _summary_measures(f"Baseline: {name}", baseline.doses)
+    if validation.deformed:
+        yield from _summary_measures(DEFORMED, validation.deformed)
     if validation.monte_carlo:
         yield from _summary_measures("Monte Carlo", validation.monte_carlo.doses)
         yield from _summary_measures("Monte Carlo noise", validation.monte_carlo.noise)
@@ -97,8 +112,8 @@ def _summary_measures(group: str, doses: DoseComparison) -> Measured:
         yield Measure(group, "absolute range shift", "mm", "lower is better"), doses.range_shift.mean_absolute_mm
 
 
-def summarise(measured: Mapping[str, Mapping[Measure, float | None]]) -> list[Statistic]:
-    """From each case's measures, by the case's name."""
+def summarise(measured: Mapping[str, Mapping[Measure, float | None]], patient_of: Mapping[str, str]) -> list[Statistic]:
+    """The statistics of each case's measures. Both arguments go by the case's name."""
     by_measure: dict[Measure, dict[str, float]] = defaultdict(dict)
     for case, measures in measured.items():
         for measure, value in measures.items():
@@ -106,13 +121,18 @@ def summarise(measured: Mapping[str, Mapping[Measure, float | None]]) -> list[St
                 by_measure[measure][case] = value
     groups = list(dict.fromkeys(measure.group for measure in by_measure))
     return [
-        _statistic(each, by_measure[each]) for each in sorted(by_measure, key=lambda each: groups.index(each.group))
+        _statistic(each, by_measure[each], patient_of)
+        for each in sorted(by_measure, key=lambda each: groups.index(each.group))
     ]
 
 
-def _statistic(measure: Measure, by_case: dict[str, float]) -> Statistic:
-    values = np.array(list(by_case.values()))
-    badness = {"lower is better": values, "higher is better": -values, "difference": np.abs(values)}[measure.kind]
+def _statistic(measure: Measure, by_case: dict[str, float], patient_of: Mapping[str, str]) -> Statistic:
+    by_patient = defaultdict(list)
+    for case, value in by_case.items():
+        by_patient[patient_of[case]].append(value)
+    values = np.array([np.mean(each) for each in by_patient.values()])
+    cases = np.array(list(by_case.values()))
+    badness = {"lower is better": cases, "higher is better": -cases, "difference": np.abs(cases)}[measure.kind]
     testable = measure.kind == "difference" and np.ptp(values) > 1e-9
     return Statistic(
         group=measure.group,
@@ -122,7 +142,7 @@ def _statistic(measure: Measure, by_case: dict[str, float]) -> Statistic:
         mean=values.mean(),
         sd=values.std(ddof=1) if len(values) > 1 else None,
         worst_case=list(by_case)[badness.argmax()],
-        worst_value=values[badness.argmax()],
+        worst_value=cases[badness.argmax()],
         p_t_test=stats.ttest_1samp(values, 0).pvalue if testable else None,
         p_wilcoxon=stats.wilcoxon(values).pvalue if testable else None,
         values=by_case,

@@ -1,79 +1,192 @@
 """Compares two doses that the clinic's own planning system calculated."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import SimpleITK as sitk
 
-from mr2ct.core.errors import InputError
+from mr2ct.core.errors import InputError, UsageError
 from mr2ct.dose.analysis.comparison import compare_doses
 from mr2ct.dose.analysis.dvh import Dvh
 from mr2ct.dose.analysis.gamma import CUTOFF_PERCENT
-from mr2ct.dose.analysis.tolerances import Tolerances
-from mr2ct.dose.engines.plan import Radiation, covering
-from mr2ct.dose.result import Outcome, Validation
-from mr2ct.dose.structures.structure import Structure
-from mr2ct.dose.structures.targets import high_dose_region
-from mr2ct.evaluation.pair import DIFFERENT_IDS
-from mr2ct.imaging.grids import axis_aligned, corners_mm, grid_around, image_like, resample, values
+from mr2ct.dose.engines.grid import covering
+from mr2ct.dose.inputs import Inputs
+from mr2ct.dose.options import DoseOptions
+from mr2ct.dose.result import ComparedDoses, Validation
+from mr2ct.dose.structures.roi import Roi
+from mr2ct.dose.structures.targets import high_dose_region, inside_drawn_body
+from mr2ct.evaluation.alignment import deformed
+from mr2ct.evaluation.figures import measure
+from mr2ct.evaluation.traceability import equipment
+from mr2ct.imaging.grid import Grid, array_of, axis_aligned
 from mr2ct.io.dicom.rt.dose import Dose
+from mr2ct.qa.provenance import BeamType
 
 MOST_FINE_VOXELS = 40_000_000
-SAME_DOSE = "The two doses are equal in every voxel. Was the plan copied without being recalculated?"
+# Of the largest dose. Storing a dose in 16 bits rounds it by a third of this.
+ROUNDING = 5e-5
+# A prescription may lie this far above the target's D5, and this far below its median, as in radiosurgery.
+PRESCRIPTION_RANGE = (0.4, 1.1)
 
 
-def compare_clinic_doses(
-    real: Dose,
-    synthetic: Dose,
-    structures: Sequence[Structure],
-    to_synthetic: sitk.Transform | None,
-    prescription_gy: float | None,
-    radiation: Radiation | None,
-    tolerances: Tolerances,
-) -> Outcome:
-    """Structures are in the real dose's frame, the target first. Neither dose is rescaled."""
+def compare_clinic_doses(inputs: Inputs, options: DoseOptions) -> ComparedDoses:
+    """Compares the two doses without rescaling either. With the two CTs as well, it adds the image figures."""
+    real, synthetic = inputs.doses
+    _require_comparable(real, synthetic, options.radiation)
+    if inputs.files.deformable and not inputs.real:
+        raise UsageError("A deformable registration needs the two CTs (--cts).")
+    to_synthetic = _registration(inputs)
+    _require_recalculated(real.image, synthetic.image, to_synthetic)
+    beam = options.radiation or real.beam_type
+    method = ["Both doses come from the clinic's planning system, and neither was rescaled."]
+    caveats = [*_export_caveats(inputs), *inputs.structure_set.notes]
+
+    first = axis_aligned(real.image, 0.0)
+    second = _in_real_frame(synthetic.image, Grid.of(first), to_synthetic)
+    if to_synthetic is not None:
+        method.append("The synthetic CT's dose was moved rigidly into the real CT's frame of reference.")
+    structures = inputs.structures(to_synthetic, beam)
+    if not structures:
+        structures, placed = high_dose_region(first)
+        method.append(placed)
+    prescription_gy = _prescription_gy(first, structures[0], inputs.files.prescription_gy)
+    if inputs.files.prescription_gy is None:
+        method.append(
+            f"No prescription was given, so the target's median dose, {prescription_gy:.2f} Gy, stands for it."
+        )
+
+    cts = image = None
+    if inputs.real:
+        cts = inside_drawn_body(inputs.aligned, structures, drawn_on_real=inputs.structures_drawn_on_real)
+        image = measure(cts, inputs.mask, options.curve, deformed(cts) if inputs.files.deformable else None)
+    bodies = [each.mask for each in structures if each.role == "body" and inputs.structures_drawn_on_real]
+    bodies = bodies or ([cts.grid.image(cts.real_body)] if cts else [])
+    within = covering(bodies, Grid.of(first), 0) if bodies else np.ones(first.GetSize()[::-1], bool)
+    caveats += _difference_caveats(first, second, within)
+
+    centre_mm = structures[0].centre_mm.tolist()
+    compared = compare_doses(first, second, structures, prescription_gy, centre_mm, within)
+    sources = inputs.traceability(
+        " and ".join(dict.fromkeys(_planning_system(dose) for dose in (real, synthetic))),
+        options.curve_name or "the planning system’s; not named (--curve-name)",
+    )
+    validation = Validation.of(
+        compared, options.tolerances, caveats, sources, image, {}, beam=beam, method=method, isocentre_mm=centre_mm
+    )
+    return ComparedDoses(validation, {"real": first, "synthetic": second}, within, structures, cts)
+
+
+def _require_comparable(real: Dose, synthetic: Dose, beam: BeamType | None) -> None:
     if real.kind != synthetic.kind:
         raise InputError(
             f"The doses are of different kinds ({real.kind[:40]}; {synthetic.kind[:40]}). Export both alike."
         )
-    method = ["Both doses come from the clinic's planning system, and neither was rescaled."]
-    if np.array_equal(values(real.image), values(synthetic.image)):
-        method.append(SAME_DOSE)
-    if real.patient.id != synthetic.patient.id:
-        method.append(DIFFERENT_IDS)
-    first, second = axis_aligned(real.image, 0.0), axis_aligned(synthetic.image, 0.0)
-    within = np.isfinite(resample(synthetic.image, first, np.nan, to_synthetic))
-    if to_synthetic is not None:
-        second = _moved_onto(synthetic.image, first, to_synthetic)
-        method.append("The synthetic CT's dose was moved rigidly into the real CT's frame of reference.")
-    counted = values(first) >= CUTOFF_PERCENT / 100 * values(first).max()
-    if (outside := 100 * (1 - within[counted].mean())) > 50:
+    if real.beams and synthetic.beams and real.beams != synthetic.beams:
+        raise InputError(f"One dose is of {real.beams} beams and the other of {synthetic.beams}. Export them all.")
+    if len({beam, real.beam_type, synthetic.beam_type} - {None}) > 1:
+        named = " and ".join(dict.fromkeys(dose.beam_type or "unstated" for dose in (real, synthetic)))
+        raise InputError(f"The doses are of {named} plans. Both must be of the kind that --beam names.")
+    if {"WATER"} in (real.densities, synthetic.densities):
+        raise InputError(
+            "A dose was calculated as if in water, so it says nothing about the CT's HU. "
+            "Switch the heterogeneity correction on, and recalculate."
+        )
+
+
+def _registration(inputs: Inputs) -> sitk.Transform | None:
+    """From the real dose's frame to the synthetic dose's. Images and doses share one registration."""
+    frames = inputs.frames
+    if (
+        frames[0] != frames[1]
+        and (frames[0] == inputs.ct_frames[1] or frames[1] == inputs.ct_frames[0])
+        and all(frames)
+    ):
+        raise InputError("The real CT's dose and the synthetic CT's are swapped. Give the real CT's first.")
+    if inputs.registration or frames[0] == frames[1] or inputs.files.register_scans is False:
+        return inputs.registration
+    if not inputs.real or frames != inputs.ct_frames:
+        raise InputError(
+            "The doses lie in different frames of reference. Give the planning system's registration "
+            "(--registration), or the two DICOM CTs of those frames (--cts), or --no-register if they are aligned."
+        )
+    return inputs.aligned.to_synthetic
+
+
+def _require_recalculated(real: sitk.Image, synthetic: sitk.Image, to_synthetic: sitk.Transform | None) -> None:
+    """Refuses a copy of the real dose: as it was, in another place, or interpolated onto another grid."""
+    real_gy, synthetic_gy = array_of(real), array_of(synthetic)
+    to_real = to_synthetic and to_synthetic.GetInverse()
+    differences = [
+        Grid.of(synthetic).values(real, np.nan, to_real) - synthetic_gy,
+        *([real_gy - synthetic_gy] if real_gy.shape == synthetic_gy.shape else []),
+    ]
+    # The outermost voxels are left out, since interpolators differ there.
+    inner = tuple(slice(1, -1) if length > 2 else slice(None) for length in synthetic_gy.shape)
+    irradiated = synthetic_gy[inner] >= CUTOFF_PERCENT / 100 * synthetic_gy.max()
+    for difference in (np.abs(each[inner][irradiated]) for each in differences):
+        if np.isfinite(difference).any() and np.nanmax(difference) <= ROUNDING * real_gy.max():
+            raise InputError(
+                "The two doses are the same, so the plan was copied without being recalculated. "
+                "Recalculate it on the synthetic CT with fixed monitor units, and export that dose."
+            )
+
+
+def _in_real_frame(dose: sitk.Image, real: Grid, to_synthetic: sitk.Transform | None) -> sitk.Image:
+    """Axis-aligned, and a voxel wider: two grids for one patient seldom end at quite the same place."""
+    border = [int(length > 1) for length in dose.GetSize()]
+    dose = sitk.ZeroFluxNeumannPad(dose, border, border)
+    if to_synthetic is None:
+        return axis_aligned(dose, 0.0)
+    # At half the spacing where that fits in memory, since interpolating twice blurs the edges of a field.
+    if 8 * np.prod(real.size) <= MOST_FINE_VOXELS and min(real.size) > 1:
+        real = real.respaced([spacing / 2 for spacing in real.spacing])
+    return real.image(real.values(dose, 0.0, to_synthetic))
+
+
+def _prescription_gy(dose: sitk.Image, target: Roi, given_gy: float | None) -> float:
+    """The dose that differences are a percentage of. One that is too high would make every difference look small."""
+    dvh = Dvh.of(dose, target)
+    if not dvh.volume_cc or dvh.dose_gy(50) < CUTOFF_PERCENT / 100 * array_of(dose).max():
+        raise InputError(f"The target {target.name!r} gets next to no dose. Check that it is this plan's.")
+    if given_gy and not PRESCRIPTION_RANGE[0] * dvh.dose_gy(50) <= given_gy <= PRESCRIPTION_RANGE[1] * dvh.dose_gy(5):
+        raise InputError(
+            f"The prescription is {given_gy:g} Gy, but the target {target.name!r} gets {dvh.dose_gy(50):.3g} Gy in "
+            "this dose. If that is one fraction's, one beam's or another target's, give the prescription for that."
+        )
+    return given_gy or dvh.dose_gy(50)
+
+
+def _export_caveats(inputs: Inputs) -> Iterator[str]:
+    for side, dose, ct_frame in zip(("real", "synthetic"), inputs.doses, inputs.ct_frames, strict=True):
+        if dose.may_lack_beams:
+            yield (
+                f"The {side} CT's dose is of {dose.beams} beam(s), and no RTPLAN came with it to show that "
+                "none is missing."
+            )
+        if ct_frame and ct_frame != dose.frame_of_reference_uid:
+            yield f"The {side} CT's dose is not in that CT's frame of reference. Check that it was calculated on it."
+        if dose.densities and "IMAGE" not in dose.densities:
+            yield f"The {side} CT's dose says that its densities came from overrides, and not from the image."
+    if len({_planning_system(dose) for dose in inputs.doses}) > 1:
+        yield "The two doses come from different planning systems or versions."
+
+
+def _difference_caveats(real: sitk.Image, synthetic: sitk.Image, within: np.ndarray) -> Iterator[str]:
+    real_gy = array_of(real)
+    counted = within & (real_gy >= CUTOFF_PERCENT / 100 * real_gy.max())
+    if not counted.any():
+        raise InputError("The real CT's dose lies outside the patient. Check that it belongs to the real CT.")
+    ratios = Grid.of(real).values(synthetic)[counted] / real_gy[counted]
+    if (outside := 100 * np.mean(ratios == 0)) > 50:
         raise InputError("The two dose grids hardly overlap. Check that they belong to one plan and one frame.")
     if outside >= 0.5:
-        method.append(
-            f"{outside:.0f} % of the real dose above the cut-off lies outside the other grid, and is left out."
+        yield (
+            f"{outside:.0f} % of the irradiated volume has no dose on the synthetic CT, which counts against it. "
+            "If only the dose grid was smaller, enlarge it and recalculate."
         )
-    if bodies := [each.mask for each in structures if each.role == "body"]:
-        within &= covering(bodies, first, 0)
-    if not structures:
-        structures, placed = high_dose_region(first)
-        method.append(placed)
-    if prescription_gy is None:
-        target = Dvh.of(first, structures[0])
-        if not target.volume_cc or target.dose_gy(50) < CUTOFF_PERCENT / 100 * values(first).max():
-            raise InputError(f"The target {structures[0].name!r} gets next to no dose. Check that it is this plan's.")
-        prescription_gy = target.dose_gy(50)
-        method.append(
-            f"No prescription was given, so the target's median dose, {prescription_gy:.2f} Gy, stands for it."
-        )
-    centre_mm = structures[0].centre_mm.tolist()
-    compared = compare_doses(first, second, structures, prescription_gy, centre_mm, within)
-    validation = Validation.of(compared, tolerances, beam=radiation, method=method, isocentre_mm=centre_mm)
-    return Outcome(validation, {"real": first, "synthetic": second}, None, real.patient)
+    if np.ptp(ratios) < 20 * ROUNDING:
+        yield "One dose is the other times a constant. Check that the plan was recalculated, and not only rescaled."
 
 
-def _moved_onto(dose: sitk.Image, grid: sitk.Image, transform: sitk.Transform) -> sitk.Image:
-    """At half the spacing where that fits in memory, since interpolating twice blurs the edges of a field."""
-    if 8 * grid.GetNumberOfPixels() <= MOST_FINE_VOXELS and min(grid.GetSize()) > 1:
-        grid = grid_around(corners_mm(grid), [spacing / 2 for spacing in grid.GetSpacing()])
-    return image_like(resample(dose, grid, 0.0, transform), grid)
+def _planning_system(dose: Dose) -> str:
+    return equipment(dose.datasets[0]) or "a planning system that does not name itself"

@@ -13,6 +13,7 @@ os.environ.setdefault("PYRADPLAN_XP_PREFER_GPU", "false")
 
 
 def require_dose_extra() -> None:
+    """Says how to install the libraries, if they are missing."""
     if not (find_spec("pyRadPlan") and find_spec("pymedphys")):
         raise UsageError(
             "Dose calculation and gamma need the dose extra: in the project's folder, pip install '.[dose]'."
@@ -20,5 +21,6 @@ def require_dose_extra() -> None:
 
 
 def load(name: str) -> ModuleType:
+    """Imports one of their modules."""
     require_dose_extra()
     return importlib.import_module(name)

@@ -24,8 +24,11 @@ class DetachedObject:
     volume_ml: float
 
 
-def body_outline(hu: np.ndarray, grid: Grid) -> tuple[np.ndarray, list[DetachedObject]]:
-    """The body with its cavities filled, and what lies apart from it, largest first. A second limb is body too."""
+def body_outline(hu: np.ndarray, grid: Grid, smallest_share: float = 0.0) -> tuple[np.ndarray, list[DetachedObject]]:
+    """The body with its cavities filled, and what lies apart from it, largest first.
+
+    A second limb is body too, unless it is smaller than `smallest_share` of the largest part.
+    """
     body = hu > SKIN_HU
     box = bounding_box(body)
     if box is None:
@@ -34,8 +37,9 @@ def body_outline(hu: np.ndarray, grid: Grid) -> tuple[np.ndarray, list[DetachedO
     labels, _ = ndimage.label(filled)
     pieces = ndimage.find_objects(labels)
     volumes_ml = [np.count_nonzero(labels[piece] == label) * grid.voxel_ml for label, piece in enumerate(pieces, 1)]
-    # A single slice has no volume to tell a marker from a limb by.
-    smallest_ml = 0.0 if 1 in hu.shape else min(SMALLEST_BODY_PART_ML, max(volumes_ml))
+    smallest_ml = min(max(SMALLEST_BODY_PART_ML, smallest_share * max(volumes_ml)), max(volumes_ml))
+    if 1 in hu.shape:  # a single slice has no volume to tell a marker from a limb by
+        smallest_ml = 0.0
     detached = []
     for label, (piece, volume_ml) in enumerate(zip(pieces, volumes_ml, strict=True), 1):
         if volume_ml >= smallest_ml:

@@ -21,11 +21,16 @@ def number(value: float | None, decimals: int = 2) -> str:
     return "–" if value is None else f"{round(value, decimals) + 0.0:.{decimals}f}"
 
 
+def css_string(text: str) -> str:
+    """Text for between the quotes of a CSS string, with every character but letters and digits as its code."""
+    return "".join(each if each.isascii() and each.isalnum() else f"\\{ord(each):06x}" for each in text)
+
+
 @cache
 def _environment() -> "Environment":
     from jinja2 import Environment, FileSystemLoader, StrictUndefined  # the CT does not wait for this import
 
     loader = FileSystemLoader(Path(__file__).with_name("templates"))
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    pages.filters["number"] = number
+    pages.filters |= {"number": number, "css_string": css_string}
     return pages

@@ -9,7 +9,6 @@ from PIL import Image
 
 Colour = tuple[int, int, int]
 HEAT: Sequence[Colour] = ((0, 0, 0), (60, 20, 110), (170, 45, 100), (240, 120, 30), (255, 245, 170))
-BLUE_WHITE_RED: Sequence[Colour] = ((30, 80, 170), (255, 255, 255), (190, 35, 40))
 
 
 def windowed(plane: np.ndarray, low: float, high: float) -> np.ndarray:
@@ -18,6 +17,7 @@ def windowed(plane: np.ndarray, low: float, high: float) -> np.ndarray:
 
 
 def coloured(grey: np.ndarray, ramp: Sequence[Colour] = HEAT) -> np.ndarray:
+    """Grey levels as RGB, along a ramp of colours."""
     stops = np.linspace(0, 255, len(ramp))
     table = np.column_stack([np.interp(np.arange(256), stops, channel) for channel in zip(*ramp, strict=True)])
     return table.astype(np.uint8)[grey]
@@ -30,6 +30,7 @@ def tinted(picture: np.ndarray, opacity: np.ndarray, colour: Colour) -> np.ndarr
 
 
 def edge(mask: np.ndarray) -> np.ndarray:
+    """The pixels of a mask that touch its outside."""
     padded = np.pad(mask, 1)
     return mask & ~(padded[:-2, 1:-1] & padded[2:, 1:-1] & padded[1:-1, :-2] & padded[1:-1, 2:])
 

@@ -2,23 +2,28 @@
 
 import numpy as np
 import SimpleITK as sitk
+from pydicom.uid import CTImageStorage
 
-from mr2ct.dose.engines.plan import Plan
-from mr2ct.evaluation.pair import Scan, align
-from mr2ct.imaging.grids import image_like
+from mr2ct.dose.engines.beam_set import BeamSet
+from mr2ct.evaluation.alignment import align
+from mr2ct.evaluation.input_ct import InputCt
+from mr2ct.imaging.grid import Grid
+from mr2ct.io.dicom.write.mr import write_mr_series
 
 
 def drawn(paint, size=(40, 40, 24), spacing_mm=3.0):
     """An image centred on the origin, from a function of x, y and z in mm."""
-    grid = sitk.Image(size, sitk.sitkUInt8)
     spacing = np.broadcast_to(spacing_mm, 3).astype(float)
-    grid.SetSpacing(spacing.tolist())
-    grid.SetOrigin((-(np.array(size) - 1) / 2 * spacing).tolist())
-    z, y, x = np.meshgrid(
-        *(o + s * np.arange(n) for o, s, n in zip(grid.GetOrigin()[::-1], spacing[::-1], size[::-1], strict=True)),
-        indexing="ij",
-    )
-    return image_like(np.broadcast_to(paint(x, y, z), x.shape).copy(), grid)
+    grid = Grid(tuple(size), tuple(spacing.tolist()), tuple((-(np.array(size) - 1) / 2 * spacing).tolist()))
+    x, y, z = np.moveaxis(grid.points(np.indices(size).T), -1, 0)
+    voxels = np.broadcast_to(paint(x, y, z), x.shape)
+    return grid.image(voxels.astype(bool if voxels.dtype == bool else np.float32, order="C"))
+
+
+def as_dicom(ct, folder, **attributes):
+    """A CT as a DICOM series."""
+    tags = {"Modality": "CT", "SOPClassUID": CTImageStorage, "RescaleSlope": 1, "RescaleIntercept": 0}
+    return write_mr_series(ct, folder, **tags | attributes)
 
 
 def skull(bone_hu=1200, **grid):
@@ -36,8 +41,8 @@ def tank(slab_hu=0, **grid):
     )
 
 
-def pair_of(real, synthetic, **options):
-    return align(Scan(real), Scan(synthetic), **options)
+def aligned(real, synthetic, **options):
+    return align(InputCt(real), InputCt(synthetic), **options)
 
 
 def saved(image, path):
@@ -69,21 +74,19 @@ def proton_field(mev=102.0, gantry_deg=0.0, couch_deg=0.0, spots=None, shifter_m
         source_point_bev=source,
         source_point=axes @ source,
     )
-    return Plan("proton", (beam,), "One field.")
+    return BeamSet("proton", (beam,), "One field.")
 
 
 def pencil_dose(plan, ct, curve=None, grid_mm=3.0):
+    from mr2ct.dose.engines.grid import relative_density
     from mr2ct.dose.engines.pencil_beam import beam_doses
-    from mr2ct.dose.engines.plan import dose_grid, relative_density
     from mr2ct.imaging.calibration import GENERIC_CURVE
 
-    density = relative_density(ct, curve or GENERIC_CURVE, dose_grid(ct, grid_mm))
-    return image_like(sum(beam_doses(plan, density, sitk.GetArrayFromImage(density) > 0.3)), density)
+    density = relative_density(ct, curve or GENERIC_CURVE, Grid.of(ct).respaced([grid_mm] * 3))
+    return Grid.of(density).image(sum(beam_doses(plan, density, sitk.GetArrayFromImage(density) > 0.3)))
 
 
 def centroid_mm(dose, above=0.5):
-    from mr2ct.imaging.grids import points_mm
-
     values = sitk.GetArrayFromImage(dose)
     hot = values > above * values.max()
-    return points_mm(np.average(np.argwhere(hot), axis=0, weights=values[hot]), dose)
+    return Grid.of(dose).points(np.average(np.argwhere(hot), axis=0, weights=values[hot])[::-1])

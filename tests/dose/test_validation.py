@@ -8,7 +8,7 @@ import pytest
 from mr2ct.dose.analysis.dvh import Dvh
 from mr2ct.dose.analysis.robustness import sample_scenarios
 from mr2ct.dose.engines.planning import PLANNING_SCENARIOS
-from mr2ct.dose.structures.structure import shell
+from mr2ct.dose.structures.roi import Roi
 from mr2ct.io.dicom.rt.dose import read_dose
 from mr2ct_service.cli import main
 from tests.dose.phantoms import drawn, saved, skull, tank
@@ -54,7 +54,7 @@ def protons(tmp_path_factory):
 
 
 def assert_equal_everywhere(result):
-    assert result["passed"]
+    assert (result["passed"], result["headline"]) == (True, "Pass")
     assert (
         result["gamma_pass_percent"]
         == result["coronal_gamma_pass_percent"]
@@ -108,7 +108,8 @@ def test_photons_cover_a_stated_sphere_and_pass_on_the_same_ct(tmp_path):
     assert_equal_everywhere(result)
     assert "sphere of 18 mm radius" in result["method"][0]
     written = Dvh.of(
-        read_dose(tmp_path / "out/dose-real.dcm").image, shell("", "target", np.array(result["isocentre_mm"]), 0, 18)
+        read_dose(tmp_path / "out/dose-real.dcm").image,
+        Roi.shell("", "target", np.array(result["isocentre_mm"]), 0, 18),
     )
     assert written.dose_gy(95) == pytest.approx(45, abs=0.01)
     assert written.dose_gy(2) < 49
@@ -140,6 +141,36 @@ def test_the_clinic_s_outline_leaves_out_a_solid_couch(tmp_path):
     )
     assert result["target_difference_percent"] < 0.01
     assert result["image"]["mae_hu"] == 0
+
+
+@pytest.mark.parametrize("outline", [False, True], ids=["", "with the synthetic CT's own outline"])
+def test_a_lost_side_counts_in_the_dose(tmp_path, outline):
+    box = [square(54, z) for z in np.arange(-34.5, 35, 3)]
+    regions = {("PTV", "PTV"): [square(6, z) for z in (-1.5, 1.5)]}
+    if outline:
+        regions["BODY", "EXTERNAL"] = [np.minimum(points, (15, 54, 99)) for points in box]
+    plan, structures = photon_plan(tmp_path / "plan", first={"GantryAngle": 90}), rtstruct(tmp_path / "rs", regions)
+    result = validate(tmp_path, tank(), tank()[:25], "--beam", "photon", "--plan", plan, "--structures", structures)
+    assert (result["passed"], result["target_difference_percent"] > 10) == (False, True)
+    assert result["image"]["mae_hu"] == pytest.approx(1000 * 39 / 108)
+
+
+def test_the_headline_says_when_plain_water_did_better(tmp_path, capsys):
+    dense = drawn(lambda x, y, z: np.where(np.maximum(abs(x), abs(y)) > 54, -1000, 70))
+    result = validate(tmp_path, tank(20), dense, "--beam", "photon", "--plan", photon_plan(tmp_path / "plan"))
+    headline = "Within tolerance, but plain water did better"
+    assert (result["passed"], result["headline"]) == (True, headline)
+    assert capsys.readouterr().out.splitlines()[-1].startswith(headline)
+    assert f'class="verdict review">\n<strong>{headline}' in (tmp_path / "out/report.html").read_text("utf-8")
+
+
+def test_a_deformable_registration_is_reported_but_does_not_decide(tmp_path):
+    thinner = drawn(lambda x, y, z: np.where((abs(x) > 54) | (y > 54) | (y < -48), -1000, 0), (44, 44, 12))
+    options = "--beam", "photon", "--plan", photon_plan(tmp_path / "plan", y=(-9, 9)), "--deformable"
+    result = validate(tmp_path, tank(size=(44, 44, 12)), thinner, *options)
+    assert not result["passed"]
+    assert result["deformed"]["target_difference_percent"] < result["target_difference_percent"] / 2
+    assert result["image"]["deformed"]["mae_hu"] < result["image"]["mae_hu"] / 2
 
 
 def test_monte_carlo_reports_its_own_noise(tmp_path, mcsquare):

@@ -7,22 +7,25 @@ from typing import get_args
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import mr2ct
 import mr2ct_models
 from mr2ct.core.errors import InputError
+from mr2ct.evaluation.alignment import align, deformed
 from mr2ct.evaluation.figures import measure
-from mr2ct.evaluation.pair import Scan, align
-from mr2ct.imaging.grids import image_like, values
+from mr2ct.evaluation.input_ct import InputCt
+from mr2ct.imaging.grid import Grid, array_of
 from mr2ct.io.dicom.write.mr import write_mr_series
 from mr2ct.qa.record import CheckName
 from mr2ct.result.reading import read_ct
 from mr2ct_service.cli import main
-from tests.dose.phantoms import drawn, pair_of, saved, skull, tank
+from tests.dose.phantoms import aligned, as_dicom, drawn, saved, skull, tank
 
 
 def test_bone_that_reads_low():
-    figures = measure(pair_of(skull(), skull(700)))
+    figures = measure(aligned(skull(), skull(700)))
     bone_share = figures.tissues["bone"].volume_cc / figures.volume_cc
     assert bone_share == pytest.approx((51**2 - 42**2) / 54**2, rel=0.05)
     assert figures.mae_hu == -figures.mean_error_hu == pytest.approx(500 * bone_share)
@@ -33,36 +36,33 @@ def test_bone_that_reads_low():
 
 def test_a_body_that_is_too_small():
     shrunk = drawn(lambda x, y, z: np.where(np.maximum(abs(x), abs(y)) > 51, -1000, 0))
-    figures = measure(pair_of(tank(), shrunk))
+    figures = measure(aligned(tank(), shrunk))
     assert figures.outline_distance.mean_mm == pytest.approx(3, abs=0.05)
     assert figures.mae_hu == pytest.approx(1000 * (1 - (34 / 36) ** 2))
 
 
 def test_the_order_and_direction_of_axes_do_not_matter():
     real, synthetic = tank(900), tank(500)
-    turned = measure(pair_of(sitk.DICOMOrient(real, "RAS"), sitk.DICOMOrient(synthetic, "PIR")))
-    assert turned == measure(pair_of(real, synthetic))
+    turned = measure(aligned(sitk.DICOMOrient(real, "RAS"), sitk.DICOMOrient(synthetic, "PIR")))
+    assert turned == measure(aligned(real, synthetic))
 
 
 def test_couch_mask_and_scanner_padding_are_not_the_patient():
     grid = {"size": (140, 150, 8), "spacing_mm": 1}
     extras = drawn(lambda x, y, z: np.select([y > 62, (y < -54) & (y > -56), x > 66], [300, 200, -3024], -1000), **grid)
-    real = image_like(np.where(values(extras) == -1000, values(tank(**grid)), values(extras)), extras)
-    figures = measure(pair_of(tank(**grid), tank(**grid)))
-    assert measure(pair_of(real, tank(**grid))).volume_cc == pytest.approx(figures.volume_cc, rel=0.03)
+    real = Grid.of(extras).image(np.where(array_of(extras) == -1000, array_of(tank(**grid)), array_of(extras)))
+    figures = measure(aligned(tank(**grid), tank(**grid)))
+    assert measure(aligned(real, tank(**grid))).volume_cc == pytest.approx(figures.volume_cc, rel=0.03)
 
 
 def test_only_the_shared_slices_count_and_the_real_ct_can_fill_the_ends():
     short = skull(700)[:, :, 6:18]
-    cropped, filled = pair_of(skull(), short), pair_of(skull(), short, fill=True)
+    cropped, filled = aligned(skull(), short), aligned(skull(), short, fill=True)
     assert (
-        measure(cropped).mae_hu == measure(filled).mae_hu == pytest.approx(measure(pair_of(skull(), skull(700))).mae_hu)
+        measure(cropped).mae_hu == measure(filled).mae_hu == pytest.approx(measure(aligned(skull(), skull(700))).mae_hu)
     )
-    assert (values(cropped.real)[0].max(), values(filled.synthetic)[0].max(), values(filled.synthetic)[12].max()) == (
-        -1000,
-        1200,
-        700,
-    )
+    assert (cropped.real[0].max(), cropped.synthetic[0].max()) == (1200, -1000)
+    assert (filled.synthetic[0].max(), filled.synthetic[12].max()) == (1200, 700)
     assert "50 %" in cropped.notes[0]
     assert "filled in" in filled.notes[0]
 
@@ -71,8 +71,8 @@ def test_differing_frames_of_reference_are_registered(data):
     folder = data / "head/visible-male"
     real, moved = (sitk.BinShrink(read_ct(folder / name).image, [2] * 3) for name in ("ct.nii.gz", "ct_on_mr.nii.gz"))
     with pytest.raises(InputError, match="add --register"):
-        align(Scan(real), Scan(moved))
-    pair = align(Scan(real, "1.2"), Scan(moved, "1.3"))
+        align(InputCt(real), InputCt(moved))
+    pair = align(InputCt(real, "1.2"), InputCt(moved, "1.3"))
     assert measure(pair).bone_dice > 0.9
     published = sitk.Euler3DTransform((0, -28, 5), 0.0638944, 0.0086325, 0.0218240, (252.796, 271.473, 1173.823))
     np.testing.assert_allclose(
@@ -86,7 +86,7 @@ def test_differing_frames_of_reference_are_registered(data):
 )
 def test_what_is_not_a_ct_is_refused(synthetic, cause):
     with pytest.raises(InputError, match=cause):
-        pair_of(skull(), synthetic)
+        aligned(skull(), synthetic)
 
 
 def test_the_command_with_a_mask_writes_maps_and_profiles(tmp_path, capsys):
@@ -99,7 +99,7 @@ def test_the_command_with_a_mask_writes_maps_and_profiles(tmp_path, capsys):
     with (tmp_path / "out/profiles.csv").open() as file:
         in_slab = [float(row["position_mm"]) for row in csv.DictReader(file) if row["synthetic_hu"] == "500.0"]
     assert in_slab == [-46.5, -43.5, -40.5, -37.5, -34.5, -31.5]
-    assert (tmp_path / "out/report.html").read_text("utf-8").count("data:image/png") == 9
+    assert (tmp_path / "out/report.html").read_text("utf-8").count("data:image/svg") == 4
 
 
 def test_a_conversion_is_measured_without_the_dose_extra(phantom, tiny_bundle, tmp_path):
@@ -110,7 +110,7 @@ def test_a_conversion_is_measured_without_the_dose_extra(phantom, tiny_bundle, t
     ).qa
     assert qa.evaluation.mae_hu < 1
     assert not qa.evaluation.registered
-    extras = ["pyRadPlan", "pymedphys", "numba", "matplotlib", "skimage", "torch"]
+    extras = ["pyRadPlan", "pymedphys", "numba", "torch"]
     blocked = f"import sys; sys.modules.update(dict.fromkeys({extras}))"
     command = [sys.executable, "-c", f"{blocked}; from mr2ct_service.cli import main; sys.exit(main())"]
     scans = tmp_path / "first/ct", tmp_path / "second"
@@ -126,18 +126,102 @@ def test_a_conversion_is_measured_without_the_dose_extra(phantom, tiny_bundle, t
     assert (refused.returncode, ".[dose]" in refused.stderr) == (2, True)
 
 
-def test_the_air_that_pads_a_written_ct_is_not_data(tiny_bundle, tmp_path):
-    slab = drawn(lambda x, y, z: 500.0 * (abs(y) < 54), size=(12, 40, 24))
-    conversion = mr2ct.convert(
-        write_mr_series(slab, tmp_path / "mr"),
-        tmp_path / "out",
-        mr2ct_models.load(tiny_bundle),
-        accept=get_args(CheckName),
-        report=False,
-    )
-    assert conversion.qa.provenance.source_grid.size == (12, 40, 24)
+def legs(x, y, z):
+    radius = np.hypot(abs(x) - 30, y)
+    return np.select([radius < 9, radius < 24], [900, 40], -1000)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "lost"),
+    [
+        (lambda ct: drawn(lambda x, y, z: np.where(x > 0, -1000, legs(x, y, z))), 0.5),
+        (lambda ct: ct[:20], 0.5),
+        (lambda ct: ct[:, 20:], 0.5),
+        (lambda ct: drawn(lambda x, y, z: np.where(z > 18, -1000, legs(x, y, z))), 0.25),
+    ],
+    ids=["a leg is air", "a leg is out of view", "one side is out of view", "empty slices"],
+)
+def test_what_the_synthetic_ct_lacks_counts(spoil, lost):
+    figures = measure(aligned(drawn(legs), spoil(drawn(legs))))
+    assert figures.volume_cc == measure(aligned(drawn(legs), drawn(legs))).volume_cc
+    assert figures.mae_hu == pytest.approx(lost * 1160, rel=0.02)
+    assert figures.body_dice == pytest.approx(2 * (1 - lost) / (2 - lost))
+    assert f"lacks {100 * lost:.0f} %" in figures.notes[0]
+
+
+def test_a_lost_crown_counts_but_a_shorter_neck_does_not():
+    head = drawn(lambda x, y, z: np.where(x**2 + y**2 + np.maximum(z + 20, 0) ** 2 < 50**2, 40, -1000))
+    assert measure(aligned(head, head[:, :, :16])).mae_hu > 50
+    assert measure(aligned(head, head[:, :, 8:])).mae_hu == 0
+
+
+def test_the_mr_s_box_gives_the_ends_of_a_written_ct_but_does_not_excuse_its_sides(tiny_bundle, tmp_path):
+    slab = drawn(lambda x, y, z: 500.0 * (abs(y) < 54), size=(12, 40, 12))
+    model, accept = mr2ct_models.load(tiny_bundle), get_args(CheckName)
+    mr2ct.convert(write_mr_series(slab, tmp_path / "mr"), tmp_path / "out", model, accept=accept, report=False)
     for synthetic in ("out", "out/ct"):
-        assert measure(align(Scan(tank() + 40), read_ct(tmp_path / synthetic))).mae_hu < 30
+        figures = measure(align(InputCt(tank() + 40), read_ct(tmp_path / synthetic)))
+        assert (figures.volume_cc, figures.body_dice) == pytest.approx((10.8 * 10.8 * 3.6, 0.5), rel=0.05)
+
+
+SPOILERS = {
+    "offset": lambda hu, x, y, z, strength: np.where(hu > -1000, hu + 300 * strength, hu),
+    "weak bone": lambda hu, x, y, z, strength: np.where(hu > 200, hu - 900 * strength, hu),
+    "spike": lambda hu, x, y, z, strength: np.where(
+        abs(x - 31) + abs(y - 16) + abs(z - 1) < 3, 3e4 * strength + hu, hu
+    ),
+    "lost side": lambda hu, x, y, z, strength: np.where(x > 55 - 70 * strength, -1000, hu),
+    "lost end": lambda hu, x, y, z, strength: np.where(z > 36 - 40 * strength, -1000, hu),
+    "swelling": lambda hu, x, y, z, strength: np.where((hu < -900) & (np.hypot(x - 30, y) < 24 + 6 * strength), 40, hu),
+}
+
+
+@settings(max_examples=30)
+@given(st.sampled_from(list(SPOILERS)), st.floats(0, 0.9), st.floats(0.01, 0.5), st.booleans())
+def test_a_worse_synthetic_ct_never_gets_better_figures(fault, strength, more, also_cropped):
+    def badness(strength, crop):
+        synthetic = drawn(lambda x, y, z: SPOILERS[fault](legs(x, y, z), x, y, z, strength))
+        found = measure(aligned(drawn(legs), synthetic[:, :25] if crop else synthetic))
+        errors = [found.mae_hu, found.path_length_difference.max_absolute_mm, found.outline_distance.max_mm]
+        scores = [found.psnr_db or 1000, found.body_dice, found.bone_dice, found.volume_cc]
+        return np.array([*errors, *(each.mae_hu for each in found.tissues.values()), *np.negative(scores)])
+
+    # Cropping takes away what has swollen, and a short path makes up for a dense one.
+    also_cropped &= fault.startswith(("lost", "weak"))
+    assert (badness(strength + more, also_cropped) >= badness(strength, False) - 1e-4).all()
+
+
+def test_an_object_that_the_synthetic_ct_makes_up_lengthens_the_path():
+    ghost = drawn(lambda x, y, z: 1040.0 * ((abs(y + 43.5) < 1) & (abs(x) < 50)))
+    assert measure(aligned(drawn(legs), drawn(legs) + ghost)).path_length_difference.max_absolute_mm > 3
+
+
+@pytest.mark.parametrize(("mask", "note"), [(lambda x, y, z: x > 0, "leaves 50 %"), (lambda x, y, z: x < 99, "air")])
+def test_a_mask_that_flatters_is_noted(mask, note):
+    assert note in " ".join(measure(aligned(drawn(legs), drawn(legs) + 5), drawn(mask)).notes)
+
+
+def test_a_change_of_shape_between_two_days_is_reported_both_ways():
+    cts = aligned(
+        skull(size=(44, 44, 12)),
+        sitk.Resample(skull(size=(44, 44, 12)), sitk.ScaleTransform(3, (0.94, 1.06, 1)), sitk.sitkLinear, -1000),
+    )
+    figures = measure(cts, deformed=deformed(cts))
+    assert figures.mae_hu == measure(cts).mae_hu
+    assert figures.deformed.mae_hu < 0.7 * figures.mae_hu
+    assert 2 < figures.deformed.largest_shift_mm < 9
+
+
+def test_each_ct_can_be_chosen_from_one_export(tmp_path, capsys):
+    for number, hu in ((2, 900), (3, 500), (4, 0)):
+        as_dicom(tank(hu), tmp_path / str(number), SeriesNumber=number, FrameOfReferenceUID="1.2")
+    command = ["evaluate", str(tmp_path), str(tmp_path), "--json"]
+    for option, number in (("--real-series", "2"), ("--synthetic-series", "3")):
+        assert main(command) == 3
+        assert option in capsys.readouterr().err
+        command += [option, number]
+    assert main(command) == 0
+    assert json.loads(capsys.readouterr().out)["tissues"]["bone"]["mean_error_hu"] == -400
 
 
 def test_convert_warns_of_another_patient_s_reference(tiny_bundle, tmp_path, capsys):

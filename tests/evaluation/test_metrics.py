@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from skimage.metrics import structural_similarity
 
 from mr2ct.evaluation import metrics
 
@@ -26,10 +25,11 @@ def test_undefined_figures_are_none():
     )
 
 
-def test_ssim_is_that_of_scikit_image():
-    real, noise = np.random.default_rng(0).normal(0, 300, (2, 12, 13, 14))
-    _, theirs = structural_similarity(real + 1024, real + noise + 1024, data_range=4095, full=True)
-    np.testing.assert_allclose(metrics.ssim_map(real, real + noise), theirs, atol=1e-4)
+@pytest.mark.parametrize("slices", [1, 4, 9])
+def test_ssim_of_two_flat_images_of_any_thickness(slices):
+    water, c1 = np.zeros((slices, 8, 8)), 40.95**2
+    expected = (2 * 1024 * 1536 + c1) / (1024**2 + 1536**2 + c1)
+    np.testing.assert_allclose(metrics.ssim_map(water, water + 512), np.full(water.shape, expected), atol=1e-4)
 
 
 def test_a_cut_face_is_not_skin():

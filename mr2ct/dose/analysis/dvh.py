@@ -7,11 +7,12 @@ import numpy as np
 import SimpleITK as sitk
 
 from mr2ct.core.strict_model import StrictModel
-from mr2ct.dose.structures.structure import Structure
-from mr2ct.imaging.grids import resample, values
+from mr2ct.dose.structures.roi import Roi
 
 
 class DvhPoints(StrictModel):
+    """Dx is the least dose in the hottest x % of a structure, and Vx the volume that gets x Gy or more."""
+
     dmin_gy: float
     d98_gy: float
     d95_gy: float
@@ -27,24 +28,28 @@ class DvhPoints(StrictModel):
 
 @dataclass(frozen=True)
 class Dvh:
+    """A cumulative dose-volume histogram."""
+
     doses_gy: np.ndarray
     """Of each voxel of the structure, in rising order."""
     voxel_cc: float
 
     @classmethod
-    def of(cls, dose: sitk.Image, structure: Structure) -> "Dvh":
+    def of(cls, dose: sitk.Image, structure: Roi) -> "Dvh":
+        """The histogram of the part of a structure that the dose covers."""
         return cls.of_each([dose], structure)[0]
 
     @classmethod
-    def of_each(cls, doses: Sequence[sitk.Image], structure: Structure) -> list["Dvh"]:
-        """Of the part of the structure that all of the doses cover."""
-        inside = values(structure.mask) > 0
-        doses_gy = np.array([resample(dose, structure.mask, np.nan)[inside] for dose in doses])
-        covered = np.isfinite(doses_gy).all(axis=0)
-        return [cls(np.sort(each[covered]), structure.voxel_cc) for each in doses_gy]
+    def of_each(cls, doses: Sequence[sitk.Image], structure: Roi) -> list["Dvh"]:
+        """Histograms of the part of a structure that the first dose covers. The others are 0 beyond their grids."""
+        grid, inside = structure.dose_samples
+        doses_gy = [grid.values(dose, np.nan)[inside] for dose in doses]
+        covered = np.isfinite(doses_gy[0])
+        return [cls(np.sort(np.nan_to_num(each[covered])), structure.volume_cc / len(each)) for each in doses_gy]
 
     @property
     def volume_cc(self) -> float:
+        """The volume that the histogram is of."""
         return len(self.doses_gy) * self.voxel_cc
 
     def dose_gy(self, volume_percent: float) -> float:
@@ -52,9 +57,11 @@ class Dvh:
         return float(self.doses_gy[round((1 - volume_percent / 100) * (len(self.doses_gy) - 1))])
 
     def percent_receiving(self, dose_gy: np.ndarray | float) -> np.ndarray:
+        """The percentage of the volume that gets each dose or more."""
         return 100 * (1 - np.searchsorted(self.doses_gy, dose_gy) / len(self.doses_gy))
 
     def points(self) -> DvhPoints:
+        """The points that reports list."""
         return DvhPoints(
             dmin_gy=self.dose_gy(100),
             dmean_gy=float(self.doses_gy.mean(dtype=np.float64)),

@@ -1,6 +1,5 @@
-"""Gamma analysis (Low et al. 1998), by PyMedPhys."""
+"""Gamma analysis (Low et al. 1998): a quick search down the dose's gradient, then PyMedPhys for what that fails."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,16 +8,19 @@ from scipy import ndimage
 
 from mr2ct.core.errors import InputError
 from mr2ct.dose.libraries import load
+from mr2ct.imaging.grid import array_of
 
 CUTOFF_PERCENT = 10.0
-# PyMedPhys searches in steps. Steps fine enough for a steep edge take minutes in 3D, so the points that coarse steps
-# fail get a second chance, down the dose's gradient.
+# PyMedPhys searches in steps. Steps fine enough for a steep edge take minutes in 3D; the descent finds those places.
 STEPS_PER_DISTANCE = 5
 DESCENTS = 5
+NUDGE = 0.05
 
 
 @dataclass(frozen=True)
 class Criterion:
+    """A dose difference and a distance to agreement."""
+
     dose_percent: float
     distance_mm: float
 
@@ -26,7 +28,8 @@ class Criterion:
         return f"{self.dose_percent:g}%/{self.distance_mm:g}mm"
 
 
-CRITERIA = (Criterion(1, 1), Criterion(2, 2), Criterion(3, 3))
+JUDGED = Criterion(2, 2)
+CRITERIA = (Criterion(1, 1), JUDGED, Criterion(3, 3))
 
 
 def pass_percent(
@@ -44,56 +47,99 @@ def pass_percent(
     Both images are axis-aligned, on any grids. If they are one voxel thick, the search stays in that plane.
     Percentages are of `normalisation_gy`, by default the reference's maximum.
     """
-    flat = tuple(axis for axis, size in enumerate(reference.GetSize()[::-1]) if size == 1)
-    if flat != tuple(axis for axis, size in enumerate(evaluated.GetSize()[::-1]) if size == 1):
-        raise InputError("One dose is a plane and the other is not, or they lie in different planes.")
-    doses = [sitk.GetArrayFromImage(image).astype(np.float64).squeeze(flat) for image in (reference, evaluated)]
-    axes = [_axes(image) for image in (reference, evaluated)]
-    normalisation_gy = normalisation_gy or float(doses[0].max())
-    counted = (doses[0] >= cutoff_percent / 100 * normalisation_gy) & (doses[0] > 0)
-    if within is not None:
-        counted &= within.squeeze(flat)
+    search = _Search.of(reference, evaluated, criterion, normalisation_gy, local)
+    counted = search.above(cutoff_percent, within)
     if not counted.any():
         raise InputError(f"The real CT's dose is nowhere above the gamma cut-off of {cutoff_percent:g} %.")
-    with np.errstate(all="ignore"):
-        gamma = load("pymedphys").gamma(
-            axes[0],
-            np.where(counted, doses[0], 0),
-            axes[1],
-            doses[1],
-            criterion.dose_percent,
-            criterion.distance_mm,
-            lower_percent_dose_cutoff=cutoff_percent / 2,
-            interp_fraction=STEPS_PER_DISTANCE,
-            max_gamma=1.01,
-            local_gamma=local,
-            global_normalisation=normalisation_gy,
-            skip_once_passed=True,
-            ram_available=2**28,
-        )
-    failed = np.nonzero(counted & ~(gamma <= 1))
-    points_mm = np.array([axis[index] for axis, index in zip(axes[0], failed, strict=True)])
-    first_mm, spacing_mm = np.array([(axis[0], axis[1] - axis[0]) for axis in axes[1]]).T[..., None]
-    tolerance_gy = criterion.dose_percent / 100 * (doses[0][failed] if local else normalisation_gy)
-
-    def dose_error(offset: np.ndarray) -> np.ndarray:
-        indices = (points_mm + offset * criterion.distance_mm - first_mm) / spacing_mm
-        return (ndimage.map_coordinates(doses[1], indices, order=1, cval=np.nan) - doses[0][failed]) / tolerance_gy
-
-    failures = np.count_nonzero(~_passes_by_descent(dose_error, points_mm.shape))
-    return float(100 * (1 - failures / np.count_nonzero(counted)))
+    return float(100 * np.mean(search.gamma(counted, good_enough=1, largest=1.01) <= 1))
 
 
-def _passes_by_descent(dose_error: Callable[[np.ndarray], np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
-    """Gauss-Newton steps, in units of the criterion. A point passes only at a place where gamma really is 1 or less."""
-    offset, passed = np.zeros(shape), np.zeros(shape[1], bool)
-    nudges = 0.05 * np.eye(shape[0])[..., None]
-    for _ in range(DESCENTS):
-        error = dose_error(offset)
-        passed |= error**2 + (offset**2).sum(axis=0) <= 1
-        slope = np.array([dose_error(offset + nudge) - dose_error(offset - nudge) for nudge in nudges]) / 0.1
-        offset = np.nan_to_num(slope * ((slope * offset).sum(axis=0) - error) / ((slope**2).sum(axis=0) + 1))
-    return passed
+def gamma_map(
+    reference: sitk.Image, evaluated: sitk.Image, criterion: Criterion, within: np.ndarray, largest: float
+) -> np.ndarray:
+    """Global gamma, up to `largest`, at the reference's voxels above the cut-off and `within`. NaN elsewhere."""
+    search = _Search.of(reference, evaluated, criterion, None, False)
+    counted = search.above(CUTOFF_PERCENT, within)
+    gamma = np.full(counted.shape, np.nan)
+    gamma[counted] = search.gamma(counted, good_enough=0, largest=largest)
+    return gamma.reshape(within.shape)
+
+
+@dataclass(frozen=True)
+class _Search:
+    """Two doses as arrays without their flat axes, each with its voxels' coordinates along the others."""
+
+    reference_gy: np.ndarray
+    reference_mm: tuple[np.ndarray, ...]
+    evaluated_gy: np.ndarray
+    evaluated_mm: tuple[np.ndarray, ...]
+    criterion: Criterion
+    normalisation_gy: float
+    local: bool
+
+    @classmethod
+    def of(
+        cls, reference: sitk.Image, evaluated: sitk.Image, criterion: Criterion, peak_gy: float | None, local: bool
+    ) -> "_Search":
+        if [size == 1 for size in reference.GetSize()] != [size == 1 for size in evaluated.GetSize()]:
+            raise InputError("One dose is a plane and the other is not, or they lie in different planes.")
+        first, second = (array_of(image).astype(np.float64).squeeze() for image in (reference, evaluated))
+        return cls(first, _axes(reference), second, _axes(evaluated), criterion, peak_gy or float(first.max()), local)
+
+    def above(self, cutoff_percent: float, within: np.ndarray | None) -> np.ndarray:
+        counted = (self.reference_gy >= cutoff_percent / 100 * self.normalisation_gy) & (self.reference_gy > 0)
+        return counted if within is None else counted & within.squeeze()
+
+    def gamma(self, counted: np.ndarray, good_enough: float, largest: float) -> np.ndarray:
+        """Gamma at the counted voxels, cut off at `largest`. A point's search ends once it is `good_enough`."""
+        gamma = self._by_descent(np.nonzero(counted), good_enough)
+        failing = counted.copy()
+        failing[counted] = gamma > 1
+        if failing.any():
+            gamma[gamma > 1] = np.fmin(gamma[gamma > 1], self._by_shells(failing, largest))
+        return np.minimum(gamma, largest)
+
+    def _by_descent(self, voxels: tuple[np.ndarray, ...], good_enough: float) -> np.ndarray:
+        """Gauss-Newton steps, in units of the criterion. Each value is gamma at a real place, so never too low."""
+        points_mm = np.array([axis[index] for axis, index in zip(self.reference_mm, voxels, strict=True)])
+        first_mm, spacing_mm = np.array([(axis[0], axis[1] - axis[0]) for axis in self.evaluated_mm]).T[..., None]
+        wanted_gy = self.reference_gy[voxels]
+        scale_gy = wanted_gy if self.local else np.full(wanted_gy.shape, self.normalisation_gy)
+        best, active = np.full(wanted_gy.shape, np.inf), np.arange(len(wanted_gy))
+
+        def dose_error(offset: np.ndarray) -> np.ndarray:
+            indices = (points_mm[:, active] + offset * self.criterion.distance_mm - first_mm) / spacing_mm
+            found_gy = ndimage.map_coordinates(self.evaluated_gy, indices.round(9), order=1, cval=np.nan)
+            return (found_gy - wanted_gy[active]) / (self.criterion.dose_percent / 100 * scale_gy[active])
+
+        offset, nudges = np.zeros(points_mm.shape), NUDGE * np.eye(len(points_mm))[..., None]
+        for _ in range(DESCENTS):
+            error = dose_error(offset)
+            best[active] = np.fmin(best[active], np.sqrt(error**2 + (offset**2).sum(axis=0)))
+            going_on = best[active] > good_enough
+            active, error, offset = active[going_on], error[going_on], offset[:, going_on]
+            slope = np.array([dose_error(offset + each) - dose_error(offset - each) for each in nudges]) / (2 * NUDGE)
+            offset = np.nan_to_num(slope * ((slope * offset).sum(axis=0) - error) / ((slope**2).sum(axis=0) + 1))
+        return best
+
+    def _by_shells(self, voxels: np.ndarray, largest: float) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            gamma = load("pymedphys").gamma(
+                self.reference_mm,
+                np.where(voxels, self.reference_gy, 0),
+                self.evaluated_mm,
+                self.evaluated_gy,
+                self.criterion.dose_percent,
+                self.criterion.distance_mm,
+                lower_percent_dose_cutoff=50 * self.reference_gy[voxels].min() / self.normalisation_gy,
+                interp_fraction=STEPS_PER_DISTANCE,
+                max_gamma=largest,
+                local_gamma=self.local,
+                global_normalisation=self.normalisation_gy,
+                skip_once_passed=True,
+                ram_available=2**28,
+            )
+        return gamma[voxels]
 
 
 def _axes(image: sitk.Image) -> tuple[np.ndarray, ...]:

@@ -3,7 +3,7 @@
 import numpy as np
 import SimpleITK as sitk
 
-from mr2ct.imaging.grids import corners_mm, sample
+from mr2ct.imaging.grid import Grid, sample
 
 DISTAL_LEVEL = 0.8
 RAY_SPACING_MM = 3.0
@@ -17,7 +17,7 @@ def range_shifts_mm(real: sitk.Image, synthetic: sitk.Image, axes: np.ndarray) -
 
     The columns of `axes` point across the field, along the beam, and across it again.
     """
-    corners = corners_mm(real) @ axes
+    corners = Grid.of(real).outer_corners() @ axes
     across, along, up = (
         np.arange(low, high, step)
         for low, high, step in zip(
@@ -31,16 +31,15 @@ def range_shifts_mm(real: sitk.Image, synthetic: sitk.Image, axes: np.ndarray) -
 
     peaks = profiles(real, starts, along[::8]).max(axis=1)
     starts = starts[(peaks >= WEAKEST_RAY * peaks.max()) & (peaks > 0)]
-    shifts = _distal_mm(profiles(synthetic, starts, along)) - _distal_mm(profiles(real, starts, along))
-    return shifts[np.isfinite(shifts)]
+    return _distal_mm(profiles(synthetic, starts, along)) - _distal_mm(profiles(real, starts, along))
 
 
 def _distal_mm(profiles: np.ndarray) -> np.ndarray:
-    """Where each profile last falls through the level. NaN for one that never does."""
+    """Where each profile last falls through the level. 0 for one without dose, which must not go uncounted."""
     profiles = np.pad(profiles, ((0, 0), (0, 1)))
     level = DISTAL_LEVEL * profiles.max(axis=1)
     last = profiles.shape[1] - 1 - (profiles > level[:, None])[:, ::-1].argmax(axis=1)
     rays = np.arange(len(profiles))
     above, below = profiles[rays, last], profiles[rays, np.minimum(last + 1, profiles.shape[1] - 1)]
     with np.errstate(invalid="ignore"):
-        return STEP_MM * (last + (above - level) / (above - below))
+        return np.nan_to_num(STEP_MM * (last + (above - level) / (above - below)))

@@ -8,9 +8,10 @@ import SimpleITK as sitk
 from mr2ct.core.strict_model import StrictModel
 from mr2ct.dose.analysis.dvh import Dvh
 from mr2ct.dose.engines import pencil_beam
-from mr2ct.dose.engines.plan import Plan, covering
-from mr2ct.dose.structures.structure import Structure
-from mr2ct.imaging.grids import image_like
+from mr2ct.dose.engines.beam_set import BeamSet
+from mr2ct.dose.engines.grid import covering
+from mr2ct.dose.structures.roi import Roi
+from mr2ct.imaging.grid import Grid
 
 SETUP_SD_MM = 1.2
 RANGE_SD = 0.016
@@ -20,6 +21,8 @@ SEED = 0
 
 
 class Band(StrictModel):
+    """The spread of one structure's dose over the scenarios, on one CT."""
+
     nominal: dict[str, float]
     worst: dict[str, float]
     """Of the scenarios kept: the lowest D95, and the highest D5, D2 and Dmean."""
@@ -28,13 +31,15 @@ class Band(StrictModel):
 
 
 class StructureBands(StrictModel):
+    """One structure's bands on both CTs."""
+
     name: str
     real: Band
     synthetic: Band
 
 
 class Robustness(StrictModel):
-    """Each CT sees the same scenarios, and drops the tenth with the lowest target D95. By pencil beam."""
+    """The bands of each structure. Each CT sees the same scenarios, and drops the tenth with the lowest target D95."""
 
     scenarios: int
     kept: int
@@ -50,16 +55,17 @@ def sample_scenarios(count: int) -> np.ndarray:
 
 
 def robustness(
-    plan: Plan,
+    plan: BeamSet,
     scale: float,
-    densities: tuple[sitk.Image, sitk.Image],
-    structures: Sequence[Structure],
+    densities: Sequence[sitk.Image],
+    structures: Sequence[Roi],
     levels_gy: np.ndarray,
     count: int,
     done: Callable[[float], None],
 ) -> Robustness:
-    """`densities` are the real and the synthetic CT's. `done` hears the fraction of the work that is finished."""
-    region = covering([each.mask for each in structures], densities[0], 2 * densities[0].GetSpacing()[0])
+    """Calculates `count` scenarios on the real and the synthetic CT's `densities`. `done` hears the share finished."""
+    grid = Grid.of(densities[0])
+    region = covering([each.mask for each in structures], grid, 2 * grid.spacing[0])
     scenarios, kept = sample_scenarios(count), round(KEPT_FRACTION * count)
     bands = []
     for side, density in enumerate(densities):
@@ -67,7 +73,7 @@ def robustness(
         for number, (*shift_mm, range_error) in enumerate(scenarios):
             done((side + number / len(scenarios)) / 2)
             doses = pencil_beam.beam_doses(plan.shifted(np.array(shift_mm)), density * (1 + range_error), region)
-            dose = image_like(scale * np.sum(list(doses), axis=0), density)
+            dose = grid.image(scale * np.sum(list(doses), axis=0))
             rows.append([_summary(Dvh.of(dose, each), levels_gy) for each in structures])
         table = np.array(rows)
         best = 1 + np.argsort(table[1:, 0, 0])[-kept:]

@@ -8,10 +8,11 @@ from pydantic import Field, PositiveFloat, ValidationError
 from mr2ct.core.errors import InputError, describe
 from mr2ct.core.strict_model import StrictModel
 from mr2ct.dose.analysis.comparison import DoseComparison
+from mr2ct.dose.analysis.gamma import JUDGED
 
 
 class Tolerances(StrictModel):
-    """Dose differences are percentages of the prescription. The means are the two papers' results."""
+    """The limits for one patient, and for a cohort's means. Dose differences are in percent of the prescription."""
 
     patient_target_percent: PositiveFloat = 2.0
     patient_organ_percent: PositiveFloat = 5.0
@@ -23,8 +24,19 @@ class Tolerances(StrictModel):
     mean_mae_hu: PositiveFloat | None = None
     patients: int = Field(10, ge=1)
 
+    def loosened(self, prefix: str = "") -> list[str]:
+        """A sentence on the limits with this prefix that are looser than the default, if any are."""
+        looser = []
+        for name, default in Tolerances():
+            limit, is_floor = getattr(self, name), "gamma" in name or name == "patients"
+            if name.startswith(prefix) and default and (limit < default if is_floor else limit > default):
+                looser.append(f"{name} is {limit:g}, not {default:g}")
+        return [f"The tolerances are looser than the default: {'; '.join(looser)}."] if looser else []
+
 
 class Judgement(StrictModel):
+    """One figure against its limit."""
+
     name: str
     value: float
     limit: float
@@ -33,6 +45,7 @@ class Judgement(StrictModel):
 
     @classmethod
     def of(cls, name: str, value: float, limit: float, *, at_least: bool = False) -> "Judgement":
+        """Judges the size of a value against an upper limit or, with `at_least`, the value against a lower one."""
         passed = value >= limit if at_least else abs(value) <= limit
         return cls(name=name, value=value, limit=limit, at_least=at_least, passed=passed)
 
@@ -42,6 +55,7 @@ class Judgement(StrictModel):
 
 
 def read_tolerances(path: Path | None) -> Tolerances:
+    """Reads a TOML file of limits. What it leaves out, or no file, keeps the default."""
     if path is None:
         return Tolerances()
     try:
@@ -56,7 +70,8 @@ def read_tolerances(path: Path | None) -> Tolerances:
 
 
 def judge(doses: DoseComparison, tolerances: Tolerances) -> list[Judgement]:
-    gamma = doses.gamma_pass_percent["2%/2mm"]
+    """Each of one patient's figures against its limit."""
+    gamma = doses.gamma_pass_percent[str(JUDGED)]
     judgements = [
         Judgement.of("target dose difference, %", doses.target_difference_percent, tolerances.patient_target_percent),
         Judgement.of("gamma at 2%/2mm, % passing", gamma, tolerances.patient_gamma_2_2_percent, at_least=True),

@@ -1,19 +1,22 @@
 """A clinic's own plan, as beams for pyRadPlan's generic machines."""
 
+import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydicom import Dataset
 from scipy import ndimage
+from scipy.spatial.transform import Rotation
 
-from mr2ct.core.errors import InputError
 from mr2ct.dose.engines import pencil_beam
-from mr2ct.dose.engines.plan import Plan
+from mr2ct.dose.engines.beam_set import BeamSet
 from mr2ct.dose.libraries import load
 from mr2ct.io.dicom.rt.files import reading
-from mr2ct.io.dicom.rt.plan import Collimator, ImportedPlan, PhotonField, Segment
+from mr2ct.io.dicom.rt.plan import Collimator, ImportedPlan, PhotonField, Segment, refuse, treatment_beams
 
 ARC_STEP_DEG = 10.0
 LEAF_STEP_MM = 2.0
@@ -23,37 +26,62 @@ WIDEST_REACH_MM = 290.0
 ENERGY_TOLERANCE_MEV = 2.6
 # An ionisation chamber's signal for each proton falls with energy, as the stopping power of air does.
 PROTONS_PER_MU_EXPONENT = 0.7
+# For each patient position, the table top's X (to the right, seen from its foot), Y (to the gantry) and Z (up) in LPS.
+_TABLE_AXES = {
+    "HFS": ((1, 0, 0), (0, 0, 1), (0, -1, 0)),
+    "HFP": ((-1, 0, 0), (0, 0, 1), (0, 1, 0)),
+    "FFS": ((-1, 0, 0), (0, 0, -1), (0, -1, 0)),
+    "FFP": ((1, 0, 0), (0, 0, -1), (0, 1, 0)),
+}
 
 _Aperture = tuple[float, float, Sequence[Collimator]]
 """Monitor units, collimator angle, and the jaws and leaves."""
 
 
-def as_plan(imported: ImportedPlan) -> Plan:
+def as_beam_set(imported: ImportedPlan) -> BeamSet:
+    """The plan's beams, as near as the generic machines can make them."""
     with pencil_beam.pyradplan():
         if not imported.photon_fields:
             how = "each energy taken as the generic machine's nearest, which moves a range by up to 1.5 mm"
-            return Plan("proton", _proton_beams(imported), f"The imported proton plan, with {how}.")
+            return BeamSet("proton", _proton_beams(imported.dataset), f"The imported proton plan, with {how}.")
         beams = tuple(beam for field in imported.photon_fields for beam in _photon_beams(field))
     how = f"a generic 6 MV beam whatever its energy, and any arc as static fields {ARC_STEP_DEG:g}° apart"
-    return Plan("photon", beams, f"The imported photon plan, with {how}.")
+    return BeamSet("photon", beams, f"The imported photon plan, with {how}.")
 
 
-def _importer() -> Any:
-    return load("pyRadPlan.io.dicom._import_plan")
-
-
-def _proton_beams(imported: ImportedPlan) -> tuple[Any, ...]:
-    with reading("RTPLAN"):
-        try:
-            found = _importer().import_ion_plan(
-                imported.dataset,
+def _proton_beams(dataset: Dataset) -> tuple[Any, ...]:
+    energies_mev = load("pyRadPlan.machines").load_from_name("protons", "Generic").energies
+    with reading("RTPLAN"), tempfile.TemporaryDirectory(prefix="mr2ct-") as folder:
+        for beam in treatment_beams(dataset):
+            for point in beam.IonControlPointSequence:
+                mev = point.get("NominalBeamEnergy")
+                if mev is not None and np.abs(energies_mev - float(mev)).min() > ENERGY_TOLERANCE_MEV:
+                    refuse(f"protons of {mev:g} MeV")
+        # pyRadPlan imports from files only.
+        dataset.save_as(Path(folder, "plan.dcm"), enforce_file_format=True)
+        found = (
+            load("pyRadPlan.io.dicom")
+            .DicomImporter(folder)
+            .load_plan(
                 particles_per_mu=lambda mev: 1e6 * (mev / 100) ** PROTONS_PER_MU_EXPONENT,
                 energy_tolerance=ENERGY_TOLERANCE_MEV,
             )
-        except (ValueError, NotImplementedError) as error:
-            cause = str(error).split(" Pass ")[0].split("': ")[-1]
-            raise InputError(f"The proton plan cannot be recalculated here: {cause}") from error
+        )
     return pencil_beam.weighted(found["stf"], found["weights"])
+
+
+def _gantry_axes(position: str, gantry_deg: float, couch_deg: float) -> np.ndarray:
+    """IEC 61217's gantry system in LPS, as columns: X and Y across the field, and Z towards the source."""
+    in_room = Rotation.from_euler("yz", [gantry_deg, -couch_deg], degrees=True).as_matrix()
+    return np.transpose(_TABLE_AXES[position]) @ in_room
+
+
+def _head_first_supine_angles(to_source: np.ndarray) -> tuple[float, float]:
+    """The gantry angle, and the couch angle within ±90°, that give this direction for a patient head first supine."""
+    x, y, z = to_source.round(9)
+    side = -1 if x < 0 else 1
+    gantry, couch = np.arctan2(side * np.hypot(x, z), -y), np.arctan2(-side * z, abs(x))
+    return float(np.degrees(gantry).round(6) % 360), float(np.degrees(couch).round(6))
 
 
 def _photon_beams(field: PhotonField) -> Iterator[Any]:
@@ -64,8 +92,8 @@ def _photon_beams(field: PhotonField) -> Iterator[Any]:
             binned_deg = gantry_deg if static else round(gantry_deg / ARC_STEP_DEG) * ARC_STEP_DEG % 360
             directions[binned_deg, segment.couch_deg].append(aperture)
     for (gantry_deg, couch_deg), apertures in directions.items():
-        field_axes, to_source = _importer().iec_beam_frame(field.position, gantry_deg, couch_deg)
-        gantry, couch = _importer()._equivalent_pyradplan_angles(-to_source)
+        field_axes = _gantry_axes(field.position, gantry_deg, couch_deg)
+        gantry, couch = _head_first_supine_angles(field_axes[:, 2])
         to_field = field_axes[:, :2].T @ pencil_beam.beam_axes(gantry, couch)[:, [0, 2]]
         yield pencil_beam.photon_beam(
             _fluence(apertures, to_field), gantry, couch, field.isocentre_mm, field.source_distance_mm

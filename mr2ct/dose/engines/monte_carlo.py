@@ -14,10 +14,10 @@ import SimpleITK as sitk
 
 from mr2ct.core.errors import Mr2ctError, UsageError
 from mr2ct.core.threads import CORES
-from mr2ct.dose.engines.plan import Plan
+from mr2ct.dose.engines.beam_set import BeamSet
 from mr2ct.dose.libraries import load
 from mr2ct.imaging.calibration import Curve
-from mr2ct.imaging.grids import corners_mm, image_like, values
+from mr2ct.imaging.grid import Grid, array_of
 
 PROGRAM_VARIABLE = "MR2CT_MCSQUARE"
 ENERGY_SPREAD_PERCENT = 1.1
@@ -30,12 +30,15 @@ _WATER_MATERIAL = 17
 
 @dataclass(frozen=True)
 class MonteCarlo:
+    """MCsquare, with its curve from HU to g/cm³ and the number of protons to simulate."""
+
     program: Path
     mass_density: Curve
     protons: int
 
     @classmethod
     def find(cls, mass_density: Curve, protons: int) -> "MonteCarlo":
+        """The program that the environment names."""
         program = Path(os.environ.get(PROGRAM_VARIABLE, "")).absolute()
         beside = [program.parent / name for name in ("Materials", _MATERIAL_TABLE)]
         if not (program.is_file() and os.access(program, os.X_OK) and all(path.exists() for path in beside)):
@@ -45,7 +48,7 @@ class MonteCarlo:
             )
         return cls(program, mass_density, protons)
 
-    def beam_doses(self, plan: Plan, ct: sitk.Image, seed: int = 1) -> Iterator[np.ndarray]:
+    def beam_doses(self, plan: BeamSet, ct: sitk.Image, seed: int = 1) -> Iterator[np.ndarray]:
         """Dose to water from each beam, on the grid of `ct` (HU). Tissues follow Schneider's calibration."""
         weights = [sum(spot.weight for ray in beam.rays for spot in ray.beamlets) for beam in plan.beams]
         with tempfile.TemporaryDirectory(prefix="mr2ct-") as name:
@@ -68,12 +71,12 @@ class MonteCarlo:
         run = subprocess.run([self.program, "config.txt"], cwd=folder, capture_output=True, text=True, errors="replace")
         if run.returncode or not dose.exists():
             raise Mr2ctError(f"MCsquare failed with status {run.returncode}: {(run.stdout + run.stderr)[-500:]}")
-        return values(sitk.ReadImage(dose))[:, ::-1, ::-1]
+        return array_of(sitk.ReadImage(dose))[:, ::-1, ::-1]
 
 
 def _write_ct(ct: sitk.Image, path: Path) -> None:
     """MCsquare's x and y run the other way, and it measures from the corner of the image."""
-    flipped = image_like(values(ct)[:, ::-1, ::-1], ct)
+    flipped = Grid.of(ct).image(array_of(ct)[:, ::-1, ::-1])
     flipped.SetOrigin((0.0, 0.0, 0.0))
     sitk.WriteImage(flipped, path)
 
@@ -124,7 +127,7 @@ def _plan_text(beam: Any, total: float, ct: sitk.Image) -> str:
                 key = spot.energy, shifter.eq_thickness, beam.sad - shifter.source_rashi_distance
                 layers[key].append((ray.ray_pos_bev[0], ray.ray_pos_bev[2], spot.weight))
     shifted = any(thickness_mm > 0 for _, thickness_mm, _ in layers)
-    low, high = corners_mm(ct).min(axis=0), corners_mm(ct).max(axis=0)
+    low, high = np.sort(Grid.of(ct).outer_corners(), axis=0)[[0, -1]]
     x, y, z = beam.iso_center
     lines = [
         "#TREATMENT-PLAN-DESCRIPTION\n#PlanName\nPlan\n#NumberOfFractions\n1\n##FractionID\n1\n##NumberOfFields\n1",

@@ -10,10 +10,11 @@ import numpy as np
 import SimpleITK as sitk
 
 from mr2ct.core.errors import InputError
-from mr2ct.dose.engines.plan import Plan, Radiation
+from mr2ct.dose.engines.beam_set import BeamSet
 from mr2ct.dose.libraries import load
 from mr2ct.imaging.calibration import GENERIC_CURVE
-from mr2ct.imaging.grids import image_like, values
+from mr2ct.imaging.grid import Grid, array_of
+from mr2ct.qa.provenance import BeamType
 
 FLUENCE_PIXEL_MM = 0.5
 
@@ -33,20 +34,25 @@ def pyradplan() -> Iterator[Any]:
 
 
 def engine_ct(density: sitk.Image) -> Any:
-    return load("pyRadPlan").CT(cube_hu=image_like(np.interp(values(density), _TABLE[:, 1], _TABLE[:, 0]), density))
+    """Relative densities as pyRadPlan's CT."""
+    hu = np.interp(array_of(density), _TABLE[:, 1], _TABLE[:, 0]).astype(np.float32)
+    return load("pyRadPlan").CT(cube_hu=Grid.of(density).image(hu))
 
 
 def engine_structures(ct: Any, volumes: Sequence[tuple[str, np.ndarray, list[Any]]]) -> Any:
-    """From (TARGET, OAR or EXTERNAL; mask; objectives). Dose is calculated only inside these masks."""
+    """pyRadPlan's structures, from (TARGET, OAR or EXTERNAL; mask; objectives). Dose is calculated only in these."""
     cst = load("pyRadPlan.cst")
     vois = [
-        cst.create_voi(name=str(number), voi_type=kind, mask=image_like(mask, ct.cube_hu), ct_image=ct, objectives=aims)
+        cst.create_voi(
+            name=str(number), voi_type=kind, mask=Grid.of(ct.cube_hu).image(mask), ct_image=ct, objectives=aims
+        )
         for number, (kind, mask, aims) in enumerate(volumes)
     ]
     return cst.StructureSet(vois=vois, ct_image=ct)
 
 
-def engine_plan(radiation: Radiation, ct: Any, **more: Any) -> Any:
+def engine_plan(radiation: BeamType, ct: Any, **more: Any) -> Any:
+    """pyRadPlan's settings for a calculation on this CT."""
     options = {"dose_grid": ct.grid, "hlut": _TABLE}
     if radiation == "photon":
         # Sampling the beams' tails would add different noise to the two doses.
@@ -65,7 +71,7 @@ def weighted(steering: Any, weights: np.ndarray) -> tuple[Any, ...]:
     return tuple(steering.beams)
 
 
-def beam_doses(plan: Plan, density: sitk.Image, region: np.ndarray) -> Iterator[np.ndarray]:
+def beam_doses(plan: BeamSet, density: sitk.Image, region: np.ndarray) -> Iterator[np.ndarray]:
     """The dose of each beam, on the density's grid and inside `region`."""
     ct = engine_ct(density)
     structures = engine_structures(ct, [("EXTERNAL", region, [])])
@@ -76,7 +82,7 @@ def beam_doses(plan: Plan, density: sitk.Image, region: np.ndarray) -> Iterator[
                 result = library.calc_dose_forward(ct, structures, steering, engine_plan(plan.radiation, ct))
             except ValueError as error:
                 raise InputError(f"The dose engine refused a beam: {error}") from error
-        yield values(result["physical_dose"].values)
+        yield array_of(result["physical_dose"].values).astype(np.float32, copy=False)
 
 
 def photon_beam(
@@ -103,10 +109,11 @@ def photon_beam(
 
 
 def fluence_axis_mm(reach_mm: float) -> np.ndarray:
+    """The positions of a fluence map's pixels, out to at least this far on both sides."""
     pixels = int(np.ceil(reach_mm / FLUENCE_PIXEL_MM)) + 1
     return FLUENCE_PIXEL_MM * np.arange(-pixels, pixels + 1)
 
 
 def beam_axes(gantry_deg: float, couch_deg: float) -> np.ndarray:
-    """Columns, in LPS: across the field, along the beam, and along the couch."""
+    """A beam's axes as columns, in LPS: across the field, along the beam, and along the couch."""
     return load("pyRadPlan.geometry.lps").get_beam_rotation_matrix(float(gantry_deg), float(couch_deg))

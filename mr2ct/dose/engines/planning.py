@@ -9,12 +9,14 @@ import SimpleITK as sitk
 
 from mr2ct.core.errors import InputError
 from mr2ct.dose.engines import pencil_beam
-from mr2ct.dose.engines.plan import Plan, Radiation, covering, dose_grid, relative_density
+from mr2ct.dose.engines.beam_set import BeamSet
+from mr2ct.dose.engines.grid import covering, relative_density
 from mr2ct.dose.libraries import load
-from mr2ct.dose.structures.structure import Structure
+from mr2ct.dose.structures.roi import Roi
 from mr2ct.imaging.calibration import Curve
-from mr2ct.imaging.grids import resample_mask, values
+from mr2ct.imaging.grid import Grid
 from mr2ct.imaging.path_length import path_lengths_mm, towards_source
+from mr2ct.qa.provenance import BeamType
 
 PHOTON_FIELDS = 7
 SETUP_ERROR_MM = 3.0
@@ -33,17 +35,18 @@ _AIM_GY = 60.0
 
 
 def make_plan(
-    radiation: Radiation,
+    radiation: BeamType,
     ct: sitk.Image,
     curve: Curve,
-    structures: Sequence[Structure],
+    structures: Sequence[Roi],
     gantry_deg: Sequence[float] = (),
-) -> Plan:
-    """The first structure is the target. A larger target gets a coarser grid and wider beamlets."""
+) -> BeamSet:
+    """Optimises a plan for the first structure. A larger target gets a coarser grid and wider beamlets."""
     target = structures[0]
-    size_mm = 10 * float(np.cbrt(np.count_nonzero(values(target.mask)) * target.voxel_cc))
-    density = relative_density(ct, curve, dose_grid(ct, float(np.clip(size_mm / 8, 2.5, 8))))
-    if not resample_mask(target.mask, density).any():
+    size_mm = 10 * float(np.cbrt(target.volume_cc))
+    grid = Grid.of(ct).respaced([float(np.clip(size_mm / 8, 2.5, 8))] * 3)
+    density = relative_density(ct, curve, grid)
+    if not grid.inside(target.mask).any():
         raise InputError(f"The target {target.name!r} is too small to plan on, or lies outside the two scans.")
     angles = list(gantry_deg) or _default_angles(radiation, ct, curve, target.centre_mm)
     width_mm = float(np.clip(round(size_mm / 8), 5 if radiation == "photon" else 6, 10))
@@ -55,8 +58,8 @@ def make_plan(
     listed = ", ".join(f"{angle:.0f}°" for angle in angles)
     if radiation == "photon":
         fields = tuple(_as_one_field(beam) for beam in beams)
-        return Plan(radiation, fields, f"Static 6 MV IMRT, gantry {listed}, optimised on the real CT.")
-    return Plan(
+        return BeamSet(radiation, fields, f"Static 6 MV IMRT, gantry {listed}, optimised on the real CT.")
+    return BeamSet(
         radiation,
         beams,
         f"IMPT, gantry {listed}, optimised on the real CT for the worst of {len(PLANNING_SCENARIOS)} scenarios "
@@ -64,7 +67,7 @@ def make_plan(
     )
 
 
-def _default_angles(radiation: Radiation, ct: sitk.Image, curve: Curve, centre_mm: np.ndarray) -> list[float]:
+def _default_angles(radiation: BeamType, ct: sitk.Image, curve: Curve, centre_mm: np.ndarray) -> list[float]:
     """Photons from all round. Protons by the shortest path, and by the shortest a right angle or more from it."""
     if radiation == "photon":
         return [round(360 * field / PHOTON_FIELDS) for field in range(PHOTON_FIELDS)]
@@ -79,11 +82,11 @@ def _default_angles(radiation: Radiation, ct: sitk.Image, curve: Curve, centre_m
 
 
 def _optimise(
-    radiation: Radiation, density: sitk.Image, structures: Sequence[Structure], angles: list[float], width_mm: float
+    radiation: BeamType, density: sitk.Image, structures: Sequence[Roi], angles: list[float], width_mm: float
 ) -> tuple[Any, ...]:
     library, objectives = load("pyRadPlan"), load("pyRadPlan.optimization.objectives")
     robust = radiation == "proton"
-    ct, target = pencil_beam.engine_ct(density), structures[0]
+    ct, grid, target = pencil_beam.engine_ct(density), Grid.of(density), structures[0]
     geometry = {"gantry_angles": angles, "couch_angles": [0.0] * len(angles), "iso_center": target.centre_mm}
     plan = pencil_beam.engine_plan(
         radiation,
@@ -92,15 +95,15 @@ def _optimise(
         prop_opt={"solver": "scipy", "max_iter": ITERATIONS, "display": False},
         scenarios=_scenario_set() if robust else "nomScen",
     )
-    aimed_at = covering([target.mask], density, max(BEAM_MARGIN_MM, density.GetSpacing()[0]))
+    aimed_at = covering([target.mask], grid, max(BEAM_MARGIN_MM, grid.spacing[0]))
     steering = library.generate_stf(ct, pencil_beam.engine_structures(ct, [("TARGET", aimed_at, [])]), plan)
 
-    near = covering([target.mask], density, SHAPED_WITHIN_MM) & ~covering([target.mask], density, FREE_RIM_MM)
+    near = covering([target.mask], grid, SHAPED_WITHIN_MM) & ~covering([target.mask], grid, FREE_RIM_MM)
     cover = objectives.SquaredDeviation(
         d_ref=_AIM_GY, priority=100, robustness="composite_worst_case" if robust else "none"
     )
-    volumes = [("TARGET", resample_mask(target.mask, density), [cover])]
-    organs = covering([each.mask for each in structures if each.role == "organ"], density, 0) & near & ~aimed_at
+    volumes = [("TARGET", grid.inside(target.mask), [cover])]
+    organs = covering([each.mask for each in structures if each.role == "organ"], grid, 0) & near & ~aimed_at
     if organs.any():
         volumes.append(("OAR", organs, [objectives.SquaredOverdosing(d_max=0.5 * _AIM_GY, priority=1)]))
     volumes.append(("EXTERNAL", near, [objectives.SquaredOverdosing(d_max=0.8 * _AIM_GY, priority=3)]))

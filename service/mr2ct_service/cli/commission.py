@@ -5,14 +5,17 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mr2ct.core.errors import UsageError, describe
+from mr2ct.core.errors import Mr2ctError, UsageError, describe
 from mr2ct_service.cli._progress import progress_bar
 
 if TYPE_CHECKING:
     from mr2ct.commissioning.summary import CaseOutcome
-    from mr2ct.dose.options import Options
-    from mr2ct.dose.patient import PatientFiles
+    from mr2ct.dose.analysis.comparison import DoseComparison
+    from mr2ct.dose.inputs import Inputs
+    from mr2ct.dose.options import DoseOptions
     from mr2ct.dose.result import Validation
+    from mr2ct.imaging.calibration import Curve
+    from mr2ct.synthesis.model import Model
 
 OUT_OF_TOLERANCE = 5
 REAL_HELP = "the real CT: a DICOM folder or ZIP, or a NIfTI file"
@@ -22,6 +25,7 @@ PATIENT_STATUS = "It exits with 0 whatever the verdict, which is `passed` in val
 
 
 def add_commands(commands: Any) -> None:
+    """Adds the five commands."""
     parser = commands.add_parser("evaluate", help="measure a synthetic CT's image against a real CT")
     _add_scans(parser)
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
@@ -40,25 +44,28 @@ def add_commands(commands: Any) -> None:
     parser.set_defaults(run=_validate)
 
     parser = commands.add_parser("compare-doses", help="compare two RTDOSE files", epilog=PATIENT_STATUS)
-    parser.add_argument("real_dose", type=Path, help="the RTDOSE on the real CT")
+    parser.add_argument("real_dose", type=Path, help="the RTDOSE on the real CT, or a folder with one for each beam")
     parser.add_argument("synthetic_dose", type=Path, help="the RTDOSE of the same plan on the synthetic CT")
     parser.add_argument("output", type=Path, help="a new or empty folder")
     _add_structures(parser)
-    parser.add_argument("--registration", type=Path, metavar="REG", help="the rigid registration between the CTs")
-    parser.add_argument("--cts", type=Path, nargs=2, metavar=("REAL", "SYNTHETIC"), help="register and measure these")
+    _add_alignment(parser)
+    parser.add_argument("--cts", type=Path, nargs=2, metavar=("REAL", "SYNTHETIC"), help="show and measure these too")
     parser.add_argument(
         "--no-register", dest="register_scans", action="store_const", const=False, help="take the doses as aligned"
     )
     parser.add_argument("--beam", choices=["photon", "proton"], help="protons take the CTV as target, photons the PTV")
+    _add_curve(parser)
+    _add_curve_name(parser)
     _add_tolerances(parser)
     parser.set_defaults(run=_compare_doses)
 
-    parser = commands.add_parser("cohort", help="commission a model on a table of patients", epilog=STATUS)
+    parser = commands.add_parser("cohort", help="compare a table of patients, for `sign` to commission", epilog=STATUS)
     parser.add_argument("cases", type=Path, help="a CSV with the columns case, real and mr, and others as needed")
     parser.add_argument("output", type=Path, help="a new folder, or that of a run to resume")
     parser.add_argument("--model", help="converts the cases that have no synthetic CT")
     parser.add_argument("--beam", choices=["photon", "proton"], help="default: compare the images only")
-    parser.add_argument("--record", type=Path, help="the commissioning record to add to; default: the site's")
+    parser.add_argument("--record", type=Path, help=argparse.SUPPRESS)
+    _add_curve_name(parser)
     _add_dose_options(parser)
     parser.set_defaults(run=_cohort)
 
@@ -79,10 +86,22 @@ def _add_scans(parser: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="register rigidly; default: only DICOM series whose frames of reference differ",
     )
+    _add_alignment(parser)
+
+
+def _add_alignment(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--real-series", metavar="ID", help="which real CT, if the export holds several series")
+    parser.add_argument("--synthetic-series", metavar="ID", help="which synthetic CT, likewise")
+    parser.add_argument("--registration", type=Path, metavar="REG", help="your rigid registration between the CTs")
+    parser.add_argument("--deformable", action="store_true", help="add the figures after a deformable registration")
+
+
+def _add_curve_name(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--curve-name", metavar="TEXT", help="the planning system's HU curve, for the report")
 
 
 def _add_structures(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--structures", type=Path, help="an RTSTRUCT, a NIfTI mask or a folder of NIfTI masks")
+    parser.add_argument("--structures", type=Path, help="an RTSTRUCT, a SEG, a NIfTI mask or a folder of masks")
     parser.add_argument("--target", metavar="NAME", help="default: the only PTV or CTV")
     parser.add_argument("--prescription", dest="prescription_gy", metavar="GY", type=float)
 
@@ -123,95 +142,98 @@ def _checked(model: Any, **values: Any) -> Any:
         raise UsageError(f"An option is out of range. {describe(error)}.") from None
 
 
-def _patient(arguments: argparse.Namespace, **more: Any) -> "PatientFiles":
-    from mr2ct.dose.patient import PatientFiles
+def _inputs(arguments: argparse.Namespace, **more: Any) -> "Inputs":
+    from mr2ct.dose.inputs import Inputs, PatientFiles
 
-    return _checked(
-        PatientFiles,
-        **{name: value for name, value in vars(arguments).items() if name in PatientFiles.model_fields},
-        **more,
-    )
+    given = {name: value for name, value in vars(arguments).items() if name in PatientFiles.model_fields}
+    return Inputs(_checked(PatientFiles, **given, **more))
 
 
-def _options(arguments: argparse.Namespace) -> "Options":
+def _options(arguments: argparse.Namespace, **more: Any) -> "DoseOptions":
     from mr2ct.dose.analysis.tolerances import read_tolerances
-    from mr2ct.dose.options import Options
-    from mr2ct.imaging.calibration import read_curve
+    from mr2ct.dose.options import DoseOptions
+
+    tolerances = read_tolerances(arguments.tolerances)
+    return _checked(DoseOptions, radiation=arguments.beam, curve=_curve(arguments), tolerances=tolerances, **more)
+
+
+def _engine_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    from mr2ct.imaging.calibration import SCHNEIDER_DENSITY, read_curve
 
     if min(arguments.scenarios, arguments.protons) < 1:
         raise UsageError("--scenarios and --protons must be 1 or more.")
-    curves = {"curve": arguments.calibration, "mass_density": arguments.mass_density}
-    return _checked(
-        Options,
-        radiation=arguments.beam or "photon",
-        gantry_deg=arguments.gantry,
-        grid_mm=arguments.grid,
-        baselines=["water", *["bulk-density"] * arguments.bulk_density],
-        monte_carlo_protons=arguments.protons * arguments.monte_carlo,
-        scenarios=arguments.scenarios * arguments.robustness,
-        tolerances=read_tolerances(arguments.tolerances),
-        **{name: read_curve(path) for name, path in curves.items() if path},
-    )
+    return {
+        "gantry_deg": arguments.gantry,
+        "grid_mm": arguments.grid,
+        "baselines": ["water", "bulk-density"] if arguments.bulk_density else ["water"],
+        "monte_carlo_protons": arguments.protons if arguments.monte_carlo else 0,
+        "scenarios": arguments.scenarios if arguments.robustness else 0,
+        "mass_density": read_curve(arguments.mass_density) if arguments.mass_density else SCHNEIDER_DENSITY,
+    }
+
+
+def _curve(arguments: argparse.Namespace) -> "Curve":
+    from mr2ct.imaging.calibration import GENERIC_CURVE, read_curve
+
+    return read_curve(arguments.calibration) if arguments.calibration else GENERIC_CURVE
 
 
 def _evaluate(arguments: argparse.Namespace) -> None:
-    from mr2ct.evaluation.figures import measure
-    from mr2ct.evaluation.pair import align, read_mask
-    from mr2ct.evaluation.report import as_text, evaluate_to_folder
-    from mr2ct.imaging.calibration import GENERIC_CURVE, read_curve
-    from mr2ct.result.reading import read_ct
+    from mr2ct.dose.patient import evaluate_patient
+    from mr2ct.evaluation.report import as_text
 
-    curve = read_curve(arguments.calibration) if arguments.calibration else GENERIC_CURVE
-    mask = read_mask(arguments.mask) if arguments.mask else None
-    pair = align(read_ct(arguments.real), read_ct(arguments.synthetic), register=arguments.register_scans)
-    figures = (
-        evaluate_to_folder(pair, mask, curve, arguments.output) if arguments.output else measure(pair, mask, curve)
-    )
+    figures = evaluate_patient(_inputs(arguments), _curve(arguments), arguments.output)
     print(figures.model_dump_json(indent=2) if arguments.json else as_text(figures))
 
 
 def _validate(arguments: argparse.Namespace) -> None:
     from mr2ct.dose.patient import validate_patient
 
-    patient, options = _patient(arguments), _options(arguments)
+    inputs, options = _inputs(arguments), _options(arguments, **_engine_options(arguments))
     with progress_bar() as progress:
-        validation = validate_patient(patient, options, arguments.output, progress)
+        validation = validate_patient(inputs, options, arguments.output, progress)
     _print_validation(validation, arguments.output)
 
 
 def _compare_doses(arguments: argparse.Namespace) -> None:
-    from mr2ct.dose.analysis.tolerances import read_tolerances
     from mr2ct.dose.patient import compare_patient_doses
 
-    patient = _patient(arguments, **dict(zip(("real", "synthetic"), arguments.cts or (), strict=False)))
-    validation = compare_patient_doses(patient, arguments.beam, read_tolerances(arguments.tolerances), arguments.output)
+    real, synthetic = arguments.cts or (None, None)
+    inputs = _inputs(arguments, real=real, synthetic=synthetic)
+    validation = compare_patient_doses(inputs, _options(arguments, curve_name=arguments.curve_name), arguments.output)
     _print_validation(validation, arguments.output)
 
 
 def _cohort(arguments: argparse.Namespace) -> int:
     import mr2ct_models
     from mr2ct.commissioning.cases import read_cases
-    from mr2ct.commissioning.run import run_cohort
+    from mr2ct.commissioning.run import CaseRunner, run_cohort
 
-    cases, options = read_cases(arguments.cases), _options(arguments)
+    cases = read_cases(arguments.cases)
+    options = _options(arguments, curve_name=arguments.curve_name, **_engine_options(arguments))
     model = mr2ct_models.load(arguments.model) if arguments.model else None
     with progress_bar() as progress:
-        cohort = run_cohort(
-            cases,
-            arguments.output,
-            options,
-            model,
-            with_dose=bool(arguments.beam),
-            record=arguments.record,
-            progress=progress,
-        )
+        cohort = run_cohort(cases, options, CaseRunner(arguments.output, model, _installed_model), progress)
     _print_cases(cohort.cases)
-    return _conclude(cohort.passed, [*cohort.judgements, cohort.commissioning], arguments.output)
+    lines = [*cohort.judgements, *_noted(cohort.caveats), cohort.commissioning]
+    if arguments.record:
+        lines.append("The record was not changed: --record now belongs to `mr2ct sign`.")
+    return _conclude(cohort.passed, cohort.headline, lines, arguments.output)
+
+
+def _installed_model(name: str) -> "Model | None":
+    import mr2ct_models
+
+    try:
+        return mr2ct_models.load(name)
+    except Mr2ctError:
+        return None
 
 
 def _constancy(arguments: argparse.Namespace) -> int:
     import mr2ct_models
-    from mr2ct.commissioning.constancy import check_constancy, read_cohort
+    from mr2ct.commissioning.constancy import check_constancy
+    from mr2ct.commissioning.summary import read_cohort
 
     names = {each.provenance.model_name for each in read_cohort(arguments.cohort).cases if each.provenance}
     if not arguments.model and len(names) != 1:
@@ -220,27 +242,35 @@ def _constancy(arguments: argparse.Namespace) -> int:
         model = mr2ct_models.load(arguments.model or names.pop())
         constancy = check_constancy(arguments.cohort, arguments.output, model, progress)
     _print_cases(constancy.cases)
-    changed = "The model or its precision is not the commissioned one: run `mr2ct cohort` to commission it."
-    return _conclude(constancy.passed, [] if constancy.same_model else [changed], arguments.output)
+    changed = "The model, its precision or its tiling is not the commissioned one: run `mr2ct cohort` and `mr2ct sign`."
+    lines = [] if constancy.same_model else [changed]
+    return _conclude(constancy.passed, "Pass" if constancy.passed else "Fail", lines, arguments.output)
 
 
 def _print_validation(validation: "Validation", output: Path) -> None:
-    lines = [*validation.method, *(validation.image.notes if validation.image else []), *validation.judgements]
-    lines.append(
-        "Gamma: " + ", ".join(f"{rate:.2f} % at {name}" for name, rate in validation.gamma_pass_percent.items())
-    )
+    lines = [*validation.method, *validation.judgements, f"Gamma: {_gamma_rates(validation)}"]
+    if validation.deformed:
+        lines.append(f"Gamma after a deformable registration: {_gamma_rates(validation.deformed)}")
     for name, baseline in validation.baselines.items():
-        verdict = "passes too, so these tolerances say little here" if baseline.passed else "fails, as it should"
-        lines.append(f"The {name} CT {verdict}: gamma {baseline.doses.gamma_pass_percent['1%/1mm']:.2f} % at 1%/1mm")
-    _conclude(validation.passed, lines, output)
+        lines.append(f"The {name} CT {'passes too' if baseline.passed else 'fails'}: {_gamma_rates(baseline.doses)}")
+    _conclude(validation.passed, validation.headline, [*lines, *_noted(validation.caveats)], output)
+
+
+def _gamma_rates(doses: "DoseComparison") -> str:
+    return ", ".join(f"{rate:.2f} % at {name}" for name, rate in doses.gamma_pass_percent.items())
+
+
+def _noted(caveats: Iterable[str]) -> list[str]:
+    return [f"note  {caveat}" for caveat in caveats]
 
 
 def _print_cases(cases: Iterable["CaseOutcome"]) -> None:
     for each in cases:
-        for problem in [each.error] if each.error else [one for one in each.judgements if not one.passed]:
+        failed = [one for one in each.judgements if not one.passed]
+        for problem in [each.error] if each.error else [*each.objections, *failed]:
             print(f"{each.case.name!r}: {problem}")
 
 
-def _conclude(passed: bool, lines: Iterable[object], output: Path) -> int:
-    print(*lines, f"{'Passed' if passed else 'FAILED'}. See {output / 'report.html'}", sep="\n")
+def _conclude(passed: bool, headline: str, lines: Iterable[object], output: Path) -> int:
+    print(*lines, f"{headline}. See {output / 'report.html'}", sep="\n")
     return 0 if passed else OUT_OF_TOLERANCE

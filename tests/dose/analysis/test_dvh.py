@@ -5,7 +5,7 @@ import pytest
 
 from mr2ct.dose.analysis.dvh import Dvh
 from mr2ct.dose.structures.files import read_structures
-from mr2ct.dose.structures.structure import shell
+from mr2ct.dose.structures.roi import Roi
 from mr2ct.io.dicom.rt.dose import read_dose
 from tests.dose.phantoms import drawn
 
@@ -34,7 +34,7 @@ def test_the_analytical_answers_of_nelms(data, unzip):
 
 
 def test_volumes_at_a_dose_are_the_caps_of_a_sphere():
-    points = Dvh.of(drawn(lambda x, y, z: 15 + 1.25 * x), shell("ball", "organ", np.zeros(3), 0, 10)).points()
+    points = Dvh.of(drawn(lambda x, y, z: 15 + 1.25 * x), Roi.shell("ball", "organ", np.zeros(3), 0, 10)).points()
     assert points.v15_cc == pytest.approx(2 / 3 * np.pi, rel=0.01)
     assert points.v20_cc == pytest.approx(np.pi * 0.6**2 * (3 - 0.6) / 3, rel=0.01)
     assert (points.dmin_gy, points.d50_gy, points.dmax_gy) == pytest.approx((2.5, 15, 27.5), abs=0.3)

@@ -8,7 +8,7 @@ from mr2ct.dose.analysis.ranges import range_shifts_mm
 from mr2ct.dose.engines.monte_carlo import MonteCarlo
 from mr2ct.dose.engines.pencil_beam import beam_axes
 from mr2ct.imaging.calibration import GENERIC_CURVE, Curve
-from mr2ct.imaging.grids import image_like, values
+from mr2ct.imaging.grid import Grid, array_of
 from tests.dose.phantoms import centroid_mm, pencil_dose, proton_field, tank
 
 DOUBLING = Curve("test", (-1000, 0, 1000), (0.001, 1, 2))
@@ -38,14 +38,14 @@ def test_metal_keeps_the_stopping_power_of_the_clinic_s_curve():
 def test_monte_carlo_puts_the_same_dose_in_the_same_place(mcsquare, field):
     plan, ct = proton_field(**field).shifted(np.array([4.0, -3.0, 2.0])), tank()
     (simulated,) = MonteCarlo.find(DOUBLING, 20_000).beam_doses(plan, ct)
-    simulated, pencil = image_like(simulated * (values(ct) > -500), ct), pencil_dose(plan, ct)
-    assert values(simulated).sum() == pytest.approx(values(pencil).sum(), rel=0.04)
+    simulated, pencil = Grid.of(ct).image(simulated * (array_of(ct) > -500)), pencil_dose(plan, ct)
+    assert array_of(simulated).sum() == pytest.approx(array_of(pencil).sum(), rel=0.04)
     np.testing.assert_allclose(centroid_mm(simulated, 0.05), centroid_mm(pencil, 0.05), atol=1.5)
 
 
 def test_monte_carlo_sees_a_slab_on_the_beam_s_side(mcsquare):
     engine = MonteCarlo.find(DOUBLING, 20_000)
-    water, bone = (image_like(next(engine.beam_doses(proton_field(), tank(hu))), tank()) for hu in (0, 1000))
+    water, bone = (Grid.of(tank()).image(next(engine.beam_doses(proton_field(), tank(hu)))) for hu in (0, 1000))
     # Bone stops a tenth less than water for each gram.
     assert np.median(range_shifts_mm(water, bone, beam_axes(0, 0))) == pytest.approx(-18 * (2 * 0.9 - 1), abs=1.5)
 

@@ -3,15 +3,15 @@ import pydicom
 import pytest
 
 from mr2ct.core.errors import InputError
-from mr2ct.dose.engines.imported import as_plan
-from mr2ct.imaging.grids import sample
+from mr2ct.dose.engines.imported import as_beam_set
+from mr2ct.imaging.grid import sample
 from mr2ct.io.dicom.rt.plan import read_plan
 from tests.dose.phantoms import centroid_mm, drawn, pencil_dose, tank
 from tests.io.dicom.rt.objects import photon_plan
 
 
 def dose_of(path, ct=None, **plan):
-    return pencil_dose(as_plan(read_plan(photon_plan(path / "plan", **plan))), ct or tank(size=(40, 40, 30)))
+    return pencil_dose(as_beam_set(read_plan(photon_plan(path / "plan", **plan))), ct or tank(size=(40, 40, 30)))
 
 
 @pytest.mark.parametrize(
@@ -23,15 +23,17 @@ def dose_of(path, ct=None, **plan):
         ({"first": {"PatientSupportAngle": 90}}, (10, None, -20)),
         ({"position": "FFS"}, (-20, None, -10)),
         ({"position": "HFP"}, (-20, None, 10)),
+        ({"position": "FFP"}, (20, None, -10)),
+        ({"first": {"GantryAngle": 90, "PatientSupportAngle": 90}}, (10, 20, None)),
     ],
-    ids=["plain", "collimator", "gantry", "couch", "feet first", "prone"],
+    ids=["plain", "collimator", "gantry", "couch", "feet first", "prone", "feet first prone", "from the feet"],
 )
 def test_a_field_off_the_axis_lands_where_iec_61217_says(tmp_path, plan, expected_mm):
     centre = centroid_mm(dose_of(tmp_path, x=(10, 30), y=(0, 20), **plan))
     along = expected_mm.index(None)
     np.testing.assert_allclose(np.delete(centre, along), [mm for mm in expected_mm if mm is not None], atol=1)
-    from_the_front = along == 1 and plan.get("position") != "HFP"
-    assert (centre[along] < 0) == from_the_front
+    from_front_or_feet = along > 0 and plan.get("position") not in ("HFP", "FFP")
+    assert (centre[along] < 0) == from_front_or_feet
 
 
 def test_a_sweeping_leaf_makes_a_wedge_on_its_own_half(tmp_path):
@@ -52,14 +54,14 @@ def test_an_arc_is_spread_over_its_angles(tmp_path):
     path = photon_plan(
         tmp_path / "plan", first={"GantryAngle": 340, "GantryRotationDirection": "CW"}, last={"GantryAngle": 20}
     )
-    beams = as_plan(read_plan(path)).beams
+    beams = as_beam_set(read_plan(path)).beams
     middles = [beam.rays[0].beamlets[0].mask.max() for beam in beams]
     assert [round(beam.gantry_angle) for beam in beams] == [340, 350, 0, 10, 20]
     assert middles == pytest.approx([12.5, 25, 25, 25, 12.5], rel=1e-4)
 
 
 def test_a_clinical_proton_plan_keeps_its_spots_and_range_shifter(data):
-    plan = as_plan(read_plan(data / "rt/dcpt-head-phantom.zip"))
+    plan = as_beam_set(read_plan(data / "rt/dcpt-head-phantom.zip"))
     assert len(plan.beams) == 3
     assert {spot.range_shifter.eq_thickness for ray in plan.beams[0].rays for spot in ray.beamlets} == {57}
     np.testing.assert_allclose(plan.isocentre_mm, (0, -170.16, -2.12), atol=0.01)
@@ -68,8 +70,9 @@ def test_a_clinical_proton_plan_keeps_its_spots_and_range_shifter(data):
 @pytest.mark.parametrize(
     ("where", "keyword", "value", "name"),
     [
-        ("point", "NominalBeamEnergy", 250, "250.000"),
+        ("point", "NominalBeamEnergy", 250, "250 MeV"),
         ("beam", "ScanMode", "UNIFORM", "uniformly scanned"),
+        ("beam", "BeamType", "DYNAMIC", "beam that moves"),
         ("beam", "RadiationType", "ION", "ion beams"),
     ],
 )
@@ -80,4 +83,4 @@ def test_proton_plans_beyond_the_engine_are_refused(unzip, where, keyword, value
     setattr(beam if where == "beam" else beam.IonControlPointSequence[0], keyword, value)
     dataset.save_as(path)
     with pytest.raises(InputError, match=name):
-        as_plan(read_plan(path))
+        as_beam_set(read_plan(path))

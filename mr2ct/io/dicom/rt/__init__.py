@@ -1,1 +1,1 @@
-"""Reads and writes radiotherapy objects: plans, doses, structure sets and registrations."""
+"""Reads and writes radiotherapy objects: plans, doses, structure sets, segmentations and registrations."""

@@ -1,70 +1,138 @@
-"""Reads and writes RT Dose."""
+"""Reads RT Dose: one file for a plan, or one for each of its beams."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import SimpleITK as sitk
 from pydicom import Dataset
-from pydicom.tag import Tag
-from pydicom.uid import ImplicitVRLittleEndian, RTDoseStorage, RTIonPlanStorage, RTPlanStorage, generate_uid
+from pydicom.uid import RTIonPlanStorage, RTPlanStorage
 from scipy.interpolate import make_interp_spline
 
 from mr2ct.core.errors import InputError
 from mr2ct.core.settings import Settings
-from mr2ct.imaging.grid import check_voxel_count
-from mr2ct.io.dicom.read.acquisition import Patient, read_patient
-from mr2ct.io.dicom.read.frames import values
-from mr2ct.io.dicom.read.source import inherit
-from mr2ct.io.dicom.rt.files import find_objects, reading
-from mr2ct.io.dicom.rt.plan import ImportedPlan
-from mr2ct.io.dicom.write.derived import decimal_string, decimal_strings, derived_dataset, item, reference
-from mr2ct.io.dicom.write.encoding import encode_elements, write_file
+from mr2ct.imaging.grid import Grid, check_voxel_count
+from mr2ct.io.dicom.read.tags import values
+from mr2ct.io.dicom.rt.files import find_objects, frame_of, in_frame, only_one, reading
+from mr2ct.io.dicom.rt.plan import treatment_beams
+
+# What the doses of all of a plan's beams add up to (PS3.3 C.8.8.3, Dose Summation Type).
+_SUM_OF = {"BEAM": "PLAN", "BEAM_SESSION": "FRACTION_SESSION"}
+_BEAM_TYPES: dict[str, Literal["photon", "proton"]] = {RTPlanStorage: "photon", RTIonPlanStorage: "proton"}
 
 
 @dataclass(frozen=True)
 class Dose:
+    """A planning system's dose, in Gy."""
+
     image: sitk.Image
-    """In Gy."""
     kind: str
     """Such as "PHYSICAL PLAN": two doses can be compared only if this agrees."""
-    frame_of_reference_uid: str | None
-    patient: Patient
+    datasets: Sequence[Dataset]
+    beams: int = 0
+    """How many beams it was summed from; 0 for a plan's dose."""
+    may_lack_beams: bool = False
+    """Whether no RTPLAN came with them to show that none is missing."""
+
+    @property
+    def frame_of_reference_uid(self) -> str | None:
+        """The frame that it lies in."""
+        return frame_of(self.datasets[0])
+
+    @property
+    def beam_type(self) -> Literal["photon", "proton"] | None:
+        """Photon or proton, by the class of the plan that it refers to."""
+        plans = self.datasets[0].get("ReferencedRTPlanSequence")
+        return _BEAM_TYPES.get(plans[0].get("ReferencedSOPClassUID")) if plans else None
+
+    @property
+    def densities(self) -> set[str]:
+        """Where the calculation took its densities from: IMAGE, ROI_OVERRIDE or WATER. Empty if it does not say."""
+        return {str(word).upper() for word in values(self.datasets[0].get("TissueHeterogeneityCorrection")) if word}
 
 
-def read_dose(path: Path) -> Dose:
-    """Of several doses, the one of the whole plan."""
+def read_dose(path: Path, frame: str | None = None) -> Dose:
+    """Reads a plan's dose, or else sums those of its beams. Of several plans' doses, those in `frame` are taken."""
     with reading("RTDOSE"):
-        grids = [each for each in find_objects(path, "RTDOSE") if each.get("Rows")]
-        if not grids:
-            raise InputError("The RTDOSE holds no dose grid, only histograms or isodose lines. Export the grid.")
-        chosen = [each for each in grids if each.get("DoseSummationType") == "PLAN"] or grids
-        if len(chosen) > 1:
-            raise InputError(f"There are {len(chosen)} RTDOSE files. Give the one that holds the whole plan's dose.")
-        dataset = chosen[0]
-        if dataset.DoseUnits.upper() != "GY" or dataset.DoseType == "ERROR":
+        found = find_objects(path, "RTDOSE", "RTPLAN")
+        doses = in_frame([each for each in found if each.Modality == "RTDOSE" and each.get("Rows")], frame)
+        if not doses:
+            raise InputError(
+                "There is no dose grid: no RTDOSE, or one of histograms or isodose lines. Export the grid."
+            )
+        doses = [each for each in doses if each.DoseSummationType == "PLAN"] or doses
+        if any(each.DoseUnits.upper() != "GY" or each.DoseType == "ERROR" for each in doses):
             raise InputError("The RTDOSE holds relative dose or a difference. Export absolute dose, in Gy.")
-        frame = str(dataset.get("FrameOfReferenceUID") or "") or None
-        return Dose(_image(dataset), f"{dataset.DoseType} {dataset.DoseSummationType}", frame, read_patient(dataset))
+        if all(each.DoseSummationType in _SUM_OF for each in doses):
+            dose = _sum_of_beams(doses, [each for each in found if each.Modality == "RTPLAN"])
+        else:
+            dataset = only_one(doses, "RTDOSE")
+            dose = Dose(_image(dataset), f"{dataset.DoseType} {dataset.DoseSummationType}", doses)
+    if sitk.GetArrayViewFromImage(dose.image).max() <= 0:
+        raise InputError("The RTDOSE is zero everywhere. Calculate the dose before exporting it.")
+    return dose
+
+
+def _sum_of_beams(doses: Sequence[Dataset], plans: Sequence[Dataset]) -> Dose:
+    first = doses[0]
+    if len({(_plan_uid(each), frame_of(each), each.DoseType, each.DoseSummationType) for each in doses}) > 1:
+        raise InputError("The beam doses are not all of one plan. Put each plan's in a folder of their own.")
+    numbers = [_beam_numbers(each) for each in doses]
+    present = [number for each in numbers for number in each]
+    if len(doses) > 1 and not (all(numbers) and _plan_uid(first) and len(set(present)) == len(present)):
+        raise InputError("The beam doses do not each name a different beam of one plan. Export the plan's dose.")
+    plan = next((each for each in plans if each.SOPInstanceUID == _plan_uid(first)), None)
+    if plan and (missing := {int(beam.BeamNumber) for beam in treatment_beams(plan)} - set(present)):
+        raise InputError(f"The dose of the plan's beam {min(missing)} is missing. Export every beam's, or the plan's.")
+    summation = _SUM_OF[first.DoseSummationType] if plan or len(present) > 1 else first.DoseSummationType
+    image = _sum([_image(each) for each in doses])
+    return Dose(image, f"{first.DoseType} {summation}", doses, beams=len(present) or 1, may_lack_beams=plan is None)
+
+
+def _plan_uid(dose: Dataset) -> str | None:
+    plans = dose.get("ReferencedRTPlanSequence")
+    return plans[0].get("ReferencedSOPInstanceUID") if plans else None
+
+
+def _beam_numbers(dose: Dataset) -> list[int]:
+    return [
+        int(beam.ReferencedBeamNumber)
+        for plan in dose.get("ReferencedRTPlanSequence") or []
+        for group in plan.get("ReferencedFractionGroupSequence") or []
+        for beam in group.get("ReferencedBeamSequence") or []
+    ]
+
+
+def _sum(images: Sequence[sitk.Image]) -> sitk.Image:
+    grids = [Grid.of(image) for image in images]
+    grid = grids[0]
+    if len(set(grids)) > 1:
+        corners_mm = np.concatenate([each.outer_corners() for each in grids])
+        grid = Grid.around(corners_mm, np.min([each.spacing for each in grids], axis=0))
+        check_voxel_count(grid.size, Settings())
+    return grid.image(sum((grid.values(image) for image in images), np.zeros(grid.shape, np.float32)))
 
 
 def _image(dataset: Dataset) -> sitk.Image:
     frames = int(dataset.get("NumberOfFrames") or 1)
     check_voxel_count((dataset.Columns, dataset.Rows, frames), Settings())
     dose_gy = dataset.pixel_array.reshape(frames, dataset.Rows, dataset.Columns) * float(dataset.DoseGridScaling)
-    if not np.isfinite(dose_gy).all() or dose_gy.max() <= 0:
-        raise InputError("The RTDOSE is zero everywhere. Calculate the dose before exporting it.")
+    if not np.isfinite(dose_gy).all():
+        raise ValueError("a dose is not a number")
     offsets_mm = np.array(values(dataset.get("GridFrameOffsetVector")) or [0], float)
     # Offsets are from the first frame or, for axial grids, may be the z coordinates themselves.
     dose_gy, first_mm, step_mm = _evenly_spaced(dose_gy, offsets_mm - offsets_mm[0])
     row, column = np.array(dataset.ImageOrientationPatient, float).reshape(2, 3)
     normal = np.cross(row, column)
-    image = sitk.GetImageFromArray(dose_gy.astype(np.float32))
-    image.SetOrigin((np.array(dataset.ImagePositionPatient, float) + first_mm * normal).tolist())
-    image.SetSpacing((float(dataset.PixelSpacing[1]), float(dataset.PixelSpacing[0]), step_mm))
-    image.SetDirection(np.transpose([row, column, normal]).ravel().tolist())
-    return image
+    grid = Grid(
+        size=dose_gy.shape[::-1],
+        spacing=(float(dataset.PixelSpacing[1]), float(dataset.PixelSpacing[0]), step_mm),
+        origin=tuple(np.array(dataset.ImagePositionPatient, float) + first_mm * normal),
+        direction=tuple(np.transpose([row, column, normal]).ravel()),
+    )
+    return grid.image(dose_gy.astype(np.float32))
 
 
 def _evenly_spaced(frames: np.ndarray, offsets_mm: np.ndarray) -> tuple[np.ndarray, float, float]:
@@ -81,56 +149,3 @@ def _evenly_spaced(frames: np.ndarray, offsets_mm: np.ndarray) -> tuple[np.ndarr
     count = round(np.ptp(offsets_mm) / max(steps_mm.min(), steps_mm.mean() / 10)) + 1
     even_mm, step_mm = np.linspace(offsets_mm[0], offsets_mm[-1], count, retstep=True)
     return make_interp_spline(offsets_mm, frames, k=1)(even_mm), float(offsets_mm[0]), float(step_mm)
-
-
-def write_dose(
-    path: Path, dose: sitk.Image, identity: Dataset, plan: tuple[str, str], description: str, *, effective: bool
-) -> None:
-    """`dose` is in Gy, `identity` gives patient, study and frame, and `plan` is the plan's (SOP class, UID)."""
-    dose_gy = np.maximum(sitk.GetArrayFromImage(dose), 0).astype(np.float64)
-    scaling = decimal_string(max(dose_gy.max(), 1e-3) / 65_000)
-    dataset = derived_dataset(identity, RTDoseStorage, "RTDOSE", generate_uid(None))
-    attributes = item(
-        SeriesDescription=description,
-        OperatorsName=None,
-        InstanceNumber=1,
-        ImagePositionPatient=decimal_strings(dose.GetOrigin()),
-        ImageOrientationPatient=decimal_strings(np.reshape(dose.GetDirection(), (3, 3)).T[:2].ravel()),
-        PixelSpacing=decimal_strings(dose.GetSpacing()[1::-1]),
-        SliceThickness=None,
-        SamplesPerPixel=1,
-        PhotometricInterpretation="MONOCHROME2",
-        NumberOfFrames=len(dose_gy),
-        FrameIncrementPointer=Tag("GridFrameOffsetVector"),
-        Rows=dose_gy.shape[1],
-        Columns=dose_gy.shape[2],
-        BitsAllocated=16,
-        BitsStored=16,
-        HighBit=15,
-        PixelRepresentation=0,
-        DoseUnits="GY",
-        DoseType="EFFECTIVE" if effective else "PHYSICAL",
-        DoseComment="Generic machine, for comparing CTs. Not for treatment.",
-        DoseSummationType="PLAN",
-        GridFrameOffsetVector=decimal_strings(dose.GetSpacing()[2] * np.arange(len(dose_gy))),
-        DoseGridScaling=scaling,
-        TissueHeterogeneityCorrection="IMAGE",
-        ReferencedRTPlanSequence=[reference(*plan)],
-    )
-    dataset.update(attributes)
-    dataset.add_new("PixelData", "OW", np.round(dose_gy / float(scaling)).astype("<u2").tobytes())
-    syntax = ImplicitVRLittleEndian
-    write_file(path, RTDoseStorage, dataset.SOPInstanceUID, syntax, encode_elements(dataset, syntax))
-
-
-def write_doses(
-    folder: Path, doses: Mapping[str, sitk.Image], identity: Dataset | None, plan: ImportedPlan | None, protons: bool
-) -> None:
-    """As `dose-NAME.dcm`, in one study and frame of reference, which are new if the CT was NIfTI."""
-    identity = inherit(identity or Dataset())
-    plan_class = RTIonPlanStorage if protons else RTPlanStorage
-    referenced = plan_class, plan.uid if plan else generate_uid(None)
-    for name, dose in doses.items():
-        write_dose(
-            folder / f"dose-{name}.dcm", dose, identity, referenced, f"Validation dose: {name}", effective=protons
-        )

@@ -9,7 +9,7 @@ import numpy as np
 from pydicom import Dataset
 
 from mr2ct.core.errors import InputError
-from mr2ct.io.dicom.rt.files import find_one, reading
+from mr2ct.io.dicom.rt.files import find_objects, frame_of, in_frame, only_one, reading
 
 POSITIONS = ("HFS", "HFP", "FFS", "FFP")
 _DEVICES = {
@@ -54,6 +54,8 @@ class Segment:
 
 @dataclass(frozen=True)
 class PhotonField:
+    """A photon beam. `position` is the patient's, such as HFS."""
+
     position: str
     isocentre_mm: np.ndarray
     source_distance_mm: float
@@ -62,40 +64,51 @@ class PhotonField:
 
 @dataclass(frozen=True)
 class ImportedPlan:
-    """A photon plan has `photon_fields`. An ion plan is read from `dataset` by pyRadPlan."""
+    """A clinic's plan. A photon plan has `photon_fields`. An ion plan is read from `dataset` by pyRadPlan."""
 
     dataset: Dataset
-    uid: str
     frame_of_reference_uid: str | None
     prescription_gy: float | None
     photon_fields: list[PhotonField]
 
 
-def read_plan(path: Path) -> ImportedPlan:
+def read_plan(path: Path, frame: str | None = None) -> ImportedPlan:
+    """Reads the one plan at a path or, of several, the one in `frame`."""
     with reading("RTPLAN"):
-        dataset = find_one(path, "RTPLAN")
+        dataset = only_one(in_frame(find_objects(path, "RTPLAN"), frame), "RTPLAN")
         if "ApplicationSetupSequence" in dataset:
-            _refuse("brachytherapy")
+            refuse("brachytherapy")
         if len(dataset.FractionGroupSequence) != 1:
-            _refuse("several fraction groups")
+            refuse("several fraction groups")
         group = dataset.FractionGroupSequence[0]
         doses = {each.ReferencedBeamNumber: each for each in group.ReferencedBeamSequence}
         ions = "IonBeamSequence" in dataset
-        beams = [
-            beam
-            for beam in (dataset.IonBeamSequence if ions else dataset.BeamSequence)
-            if beam.get("TreatmentDeliveryType", "TREATMENT") in ("TREATMENT", "") and beam.BeamNumber in doses
-        ]
+        beams = treatment_beams(dataset)
         if not beams or any(doses[beam.BeamNumber].get("BeamMeterset") is None for beam in beams):
             raise InputError("The plan has no treatment beams with monitor units. Calculate it before exporting it.")
         for beam in beams:
             _check_beam(dataset, beam, ions)
         fields = [_photon_field(dataset, beam, doses[beam.BeamNumber].BeamMeterset) for beam in beams if not ions]
-        frame = str(dataset.get("FrameOfReferenceUID") or "") or None
-        return ImportedPlan(dataset, dataset.SOPInstanceUID, frame, _prescription_gy(dataset), fields)
+        return ImportedPlan(dataset, frame_of(dataset), _prescription_gy(dataset), fields)
 
 
-def _refuse(feature: str) -> NoReturn:
+def treatment_beams(plan: Dataset) -> list[Dataset]:
+    """The beams of a plan that deliver dose: not those for setup or imaging, or of 0 monitor units."""
+    delivered = {
+        beam.ReferencedBeamNumber
+        for group in plan.FractionGroupSequence
+        for beam in group.ReferencedBeamSequence
+        if beam.get("BeamMeterset") != 0
+    }
+    return [
+        beam
+        for beam in plan.get("IonBeamSequence") or plan.BeamSequence
+        if beam.get("TreatmentDeliveryType", "TREATMENT") in ("TREATMENT", "") and beam.BeamNumber in delivered
+    ]
+
+
+def refuse(feature: str) -> NoReturn:
+    """Refuses a plan for a feature, and names the way round it."""
     raise InputError(
         f"The plan uses {feature}, which the dose engines here cannot model. "
         "Recalculate it in your planning system, and give both doses to `mr2ct compare-doses`."
@@ -120,22 +133,39 @@ def _position(dataset: Dataset, beam: Dataset) -> str:
 
 def _check_beam(dataset: Dataset, beam: Dataset, ions: bool) -> None:
     if beam.RadiationType != ("PROTON" if ions else "PHOTON"):
-        _refuse(f"{str(beam.RadiationType)[:16].lower()} beams")
+        refuse(f"{str(beam.RadiationType)[:16].lower()} beams")
     if (position := _position(dataset, beam)) not in POSITIONS:
-        _refuse(f"the patient position {position[:16]}")
-    if ions and not beam.ScanMode.startswith("MODULATED"):
-        _refuse("scattered or uniformly scanned beams")
+        refuse(f"the patient position {position[:16]}")
+    if ions:
+        _check_spot_scanning(beam)
     if any(each.LateralSpreadingDeviceType != "MAGNET" for each in beam.get("LateralSpreadingDeviceSequence", [])):
-        _refuse("a scatterer")
+        refuse("a scatterer")
     for keyword, feature in _DEVICES.items():
         if beam.get(keyword):
-            _refuse(feature)
+            refuse(feature)
     points = beam.IonControlPointSequence if ions else beam.ControlPointSequence
     for keyword, feature in _TILTS.items():
         if any(abs(_turn_deg(0, point.get(keyword) or 0)) > 1e-3 for point in points):
-            _refuse(feature)
+            refuse(feature)
     if len({tuple(point.IsocenterPosition) for point in points if point.get("IsocenterPosition")}) != 1:
-        _refuse("an isocentre that moves or is not given")
+        refuse("an isocentre that moves or is not given")
+
+
+def _check_spot_scanning(beam: Dataset) -> None:
+    points = beam.IonControlPointSequence
+    if not beam.ScanMode.startswith("MODULATED"):
+        refuse("scattered or uniformly scanned beams")
+    if (beam.get("ModulatedScanModeType") or "STATIONARY") != "STATIONARY":
+        refuse("line scanning")
+    turning = any(
+        len({point.get(name) for point in points} - {None}) > 1 for name in ("GantryAngle", "PatientSupportAngle")
+    )
+    if turning or beam.get("BeamType", "STATIC") != "STATIC":
+        refuse("a proton beam that moves")
+    shifters = [each for point in points for each in point.get("RangeShifterSettingsSequence") or []]
+    inserted = [each for each in shifters if each.get("RangeShifterSetting") not in ("OUT", "0", "", None)]
+    if any(each.get("RangeShifterWaterEquivalentThickness") is None for each in inserted):
+        refuse("a range shifter of unstated thickness")
 
 
 def _turn_deg(start: float, end: float) -> float:
@@ -165,7 +195,7 @@ def _photon_field(dataset: Dataset, beam: Dataset, monitor_units: float) -> Phot
 def _collimator(positions: Dataset, device: Dataset) -> Collimator:
     kind = device.RTBeamLimitingDeviceType
     if not kind.startswith(("X", "Y", "ASYM", "MLCX", "MLCY")):
-        _refuse(f"the collimator type {kind[:16]}")
+        refuse(f"the collimator type {kind[:16]}")
     openings_mm = np.array(positions.LeafJawPositions, float).reshape(2, -1)
     boundaries_mm = np.array(device.LeafPositionBoundaries if kind.startswith("MLC") else [-np.inf, np.inf], float)
     if len(boundaries_mm) != openings_mm.shape[1] + 1 or not np.isfinite(openings_mm).all():
@@ -175,7 +205,7 @@ def _collimator(positions: Dataset, device: Dataset) -> Collimator:
 
 def _segment(start: dict[str, Any], end: dict[str, Any], per_weight: float) -> Segment:
     if abs(_turn_deg(start["PatientSupportAngle"], end["PatientSupportAngle"])) > 1e-3:
-        _refuse("a couch that turns during a beam")
+        refuse("a couch that turns during a beam")
     gantry_deg, turn_deg = float(start["GantryAngle"]), _turn_deg(start["GantryAngle"], end["GantryAngle"])
     sense = {"CW": 1, "CC": -1}.get(start.get("GantryRotationDirection", ""), 0)
     # A conformal arc may have only two control points, over half a turn apart.

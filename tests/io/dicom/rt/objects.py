@@ -48,18 +48,25 @@ def rtdose(path, dose_gy, origin=(0, 0, 0), spacing=(2, 2), offsets=None, **chan
     return save(dataset, path, uid.RTDoseStorage)
 
 
+def of_plan(plan_uid, *beams, sop_class=uid.RTPlanStorage):
+    """The attributes of a dose that refers to a plan or, with `beams`, to those beams of it."""
+    plan = item(ReferencedSOPClassUID=sop_class, ReferencedSOPInstanceUID=plan_uid)
+    if beams:
+        numbers = [item(ReferencedBeamNumber=number) for number in beams]
+        plan.ReferencedFractionGroupSequence = [item(ReferencedBeamSequence=numbers)]
+    return {"ReferencedRTPlanSequence": [plan], "DoseSummationType": "BEAM" if beams else "PLAN"}
+
+
 def square(half_mm, z, x=0, y=0):
     return np.array([(x + i * half_mm, y + j * half_mm, z) for i, j in ((-1, -1), (1, -1), (1, 1), (-1, 1))], float)
 
 
-def rtstruct(path, regions, frame=FRAME):
+def rtstruct(path, regions, frame=FRAME, geometry="CLOSED_PLANAR"):
     """`regions` maps (name, type) to contours."""
     dataset = item(Modality="RTSTRUCT", SpecificCharacterSet="ISO_IR 192")
     dataset.StructureSetROISequence, dataset.ROIContourSequence, dataset.RTROIObservationsSequence = [], [], []
     for number, ((name, kind), contours) in enumerate(regions.items(), 1):
-        drawn = [
-            item(ContourGeometricType="CLOSED_PLANAR", ContourData=decimal_strings(each.ravel())) for each in contours
-        ]
+        drawn = [item(ContourGeometricType=geometry, ContourData=decimal_strings(each.ravel())) for each in contours]
         dataset.StructureSetROISequence.append(
             item(ROINumber=number, ROIName=name, ReferencedFrameOfReferenceUID=frame)
         )
