@@ -79,7 +79,7 @@ class Cohort(StrictModel):
         judgements = _judge(cases, statistics, options)
         passed = all(each.passed for each in judgements)
         synthetic, water = (
-            {each.name: each.mean for each in statistics if each.group == group and each.name in _RANKED}
+            {each.name: each.mean for each in statistics if each.group == group}
             for group in ("Dose", "Baseline: water")
         )
         leads = water_leads(synthetic, water)
@@ -112,9 +112,6 @@ class Constancy(StrictModel):
     same_model: bool
     """Whether hash, precision and tiling are the commissioned ones. If not, the record does not cover them."""
     cases: list[CaseOutcome]
-
-
-_RANKED = ("gamma 1%/1mm", "gamma 2%/2mm", "gamma 3%/3mm", "largest target difference")
 
 
 def read_cohort(folder: Path) -> Cohort:

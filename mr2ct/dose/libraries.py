@@ -14,7 +14,7 @@ os.environ.setdefault("PYRADPLAN_XP_PREFER_GPU", "false")
 
 def require_dose_extra() -> None:
     """Says how to install the libraries, if they are missing."""
-    if not (find_spec("pyRadPlan") and find_spec("pymedphys")):
+    if not (all(map(find_spec, ("pyRadPlan", "pymedphys", "threadpoolctl")))):
         raise UsageError(
             "Dose calculation and gamma need the dose extra: in the project's folder, pip install '.[dose]'."
         )

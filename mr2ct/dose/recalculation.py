@@ -1,6 +1,6 @@
 """One plan, calculated on one CT after another with everything else the same."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,20 +49,19 @@ class Recalculation:
         region = covering([cts.grid.image(cts.real_body | cts.synthetic_body)], grid, max(SKIN_MARGIN_MM, grid_mm))
         return cls(plan, curve, grid, region, grid.inside(cts.grid.image(cts.real_body)))
 
-    def by_pencil_beam(self, ct: sitk.Image) -> PlanDose:
-        """The plan's dose on a CT."""
-        return self._summed(pencil_beam.beam_doses(self.plan, relative_density(ct, self.curve, self.grid), self.region))
+    def by_pencil_beam(self, cts: Mapping[str, sitk.Image]) -> dict[str, PlanDose]:
+        """The plan's dose on each of several named CTs."""
+        densities = [relative_density(ct, self.curve, self.grid) for ct in cts.values()]
+        parts = list(pencil_beam.doses(self.plan, densities, self.region))
+        return {name: self._summed([part[index] for part in parts]) for index, name in enumerate(cts)}
 
     def by_monte_carlo(self, engine: MonteCarlo, ct: sitk.Image, seed: int) -> PlanDose:
         """The plan's dose on a CT, inside the body: in air it is mostly noise, which would set gamma's maximum."""
         beams = engine.beam_doses(self.plan, averaged_onto(ct, self.grid, AIR_HU), seed)
-        return self._summed(dose * self.body for dose in beams)
+        return self._summed([dose * self.body for dose in beams])
 
-    def _summed(self, beams: Iterable[np.ndarray]) -> PlanDose:
-        if self.plan.radiation == "photon":
-            return PlanDose(sum(beams, np.zeros((), np.float32)), [])
-        kept = list(beams)
-        return PlanDose(np.sum(kept, axis=0), kept)
+    def _summed(self, parts: list[np.ndarray]) -> PlanDose:
+        return PlanDose(np.sum(parts, axis=0), parts if self.plan.radiation == "proton" else [])
 
 
 @dataclass(frozen=True)

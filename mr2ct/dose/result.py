@@ -9,7 +9,7 @@ import SimpleITK as sitk
 
 from mr2ct.core.strict_model import StrictModel
 from mr2ct.core.version import __version__
-from mr2ct.dose.analysis.comparison import DoseComparison
+from mr2ct.dose.analysis.comparison import RANKED_GAMMAS, RANKED_TARGET, DoseComparison
 from mr2ct.dose.analysis.robustness import Robustness
 from mr2ct.dose.analysis.tolerances import Judgement, Tolerances, judge
 from mr2ct.dose.structures.roi import Roi
@@ -19,8 +19,7 @@ from mr2ct.evaluation.traceability import Traceability
 from mr2ct.qa.provenance import BeamType
 
 # Smaller leads, in percentage points, are within the grain of the dose grid.
-WATER_LEAD_IN_GAMMA = 0.1
-WATER_LEAD_IN_TARGET = 0.1
+WATER_LEAD = 0.1
 
 
 class Baseline(StrictModel):
@@ -117,13 +116,14 @@ def headline(passed: bool, *, water_did_better: bool) -> str:
 
 
 def water_leads(synthetic: Mapping[str, float], water: Mapping[str, float]) -> list[str]:
-    """A sentence for each figure of `DoseComparison.summary` in which the all-water CT beat the synthetic one."""
-    leads = []
-    for name in (name for name in synthetic if name in water):
-        if name.startswith("gamma"):
-            better = water[name] > synthetic[name] + WATER_LEAD_IN_GAMMA
-        else:
-            better = water[name] < synthetic[name] - WATER_LEAD_IN_TARGET
-        if better:
-            leads.append(f"Plain water did better in {name}: {water[name]:.2f} % against {synthetic[name]:.2f} %.")
-    return leads
+    """A sentence for each figure of `DoseComparison.summary` in which the all-water CT beat the synthetic one.
+
+    The target's dose decides only where gamma does not favour the synthetic CT, since water's errors there may cancel.
+    """
+    if not water:
+        return []
+    ahead = {name: water[name] - synthetic[name] for name in RANKED_GAMMAS}
+    leads = [name for name, points in ahead.items() if points > WATER_LEAD]
+    if min(ahead.values()) >= -WATER_LEAD and water[RANKED_TARGET] < synthetic[RANKED_TARGET] - WATER_LEAD:
+        leads.append(RANKED_TARGET)
+    return [f"Plain water did better in {name}: {water[name]:.2f} % against {synthetic[name]:.2f} %." for name in leads]

@@ -49,26 +49,22 @@ def validate(inputs: Inputs, options: DoseOptions, progress: Progress) -> Compar
     plan = _plan(inputs, cts, structures, options)
     if plan.is_axial:
         cts = cts.shortened(SCATTER_MARGIN_MM)
+    warped = deformed(cts) if inputs.files.deformable else None
+
+    progress(40, "dose on both CTs and the controls")
     real_ct, synthetic_ct = cts.without_supports()
+    controls: dict[str, np.ndarray] = {name: BASELINES[name](cts) for name in options.baselines}
+    images = {"real": real_ct, "synthetic": synthetic_ct} | {name: cts.grid.image(hu) for name, hu in controls.items()}
+    if warped:
+        images["deformed"] = warped[0].without_supports()[1]
     recalculation = Recalculation.of(plan, cts, options.curve, options.grid_mm)
+    calculated = recalculation.by_pencil_beam(images)
 
-    progress(40, "dose on the real CT")
-    real = recalculation.by_pencil_beam(real_ct)
-    prescribed, scaling = _prescribe(inputs, cts, structures, recalculation, real)
-    progress(50, "dose on the synthetic CT")
-    synthetic = recalculation.by_pencil_beam(synthetic_ct)
-    compared = prescribed.compare(real, synthetic)
-    doses = {"real": prescribed.image(real), "synthetic": prescribed.image(synthetic)}
-
-    progress(60, "dose on the controls")
-    baselines: dict[str, Baseline] = {
-        name: _baseline(name, cts, inputs.mask, prescribed, real, options) for name in options.baselines
-    }
-    warped = after_deforming = simulated = bands = None
-    if inputs.files.deformable:
-        progress(65, "deformable registration")
-        warped = deformed(cts)
-        after_deforming = prescribed.compare(real, recalculation.by_pencil_beam(warped[0].without_supports()[1]))
+    progress(65, "comparing")
+    prescribed, scaling = _prescribe(inputs, cts, structures, recalculation, calculated["real"])
+    doses = {name: prescribed.image(calculated[name]) for name in ("real", "synthetic")}
+    comparisons = {name: prescribed.compare(calculated["real"], calculated[name]) for name in list(images)[1:]}
+    compared, simulated, bands = comparisons["synthetic"], None, None
     if simulator:
         progress(70, "Monte Carlo")
         simulated, simulated_doses = _simulate(prescribed, simulator, real_ct, synthetic_ct)
@@ -83,11 +79,11 @@ def validate(inputs: Inputs, options: DoseOptions, progress: Progress) -> Compar
         caveats=[*inputs.structure_set.notes, *_coverage_caveats(compared)],
         traceability=inputs.traceability(_engine_name(options), options.curve.name),
         image=measure(cts, inputs.mask, options.curve, warped),
-        baselines=baselines,
+        baselines={name: _baseline(hu, comparisons[name], cts, inputs.mask, options) for name, hu in controls.items()},
         beam=plan.radiation,
         method=[*method, plan.description, *scaling, *_engine_sentences(options)],
         isocentre_mm=plan.isocentre_mm.tolist(),
-        deformed=after_deforming,
+        deformed=comparisons.get("deformed"),
         monte_carlo=simulated,
         robustness=bands,
     )
@@ -146,10 +142,8 @@ def _prescribe(
 
 
 def _baseline(
-    name: str, cts: AlignedCts, mask: sitk.Image | None, prescribed: Prescribed, real: PlanDose, options: DoseOptions
+    control: np.ndarray, doses: DoseComparison, cts: AlignedCts, mask: sitk.Image | None, options: DoseOptions
 ) -> Baseline:
-    control = BASELINES[name](cts)
-    doses = prescribed.compare(real, prescribed.recalculation.by_pencil_beam(cts.grid.image(control)))
     return Baseline(
         passed=all(each.passed for each in judge(doses, options.tolerances)),
         mae_hu=mean_absolute_error(cts.real, control, region_to_measure(cts, mask)),

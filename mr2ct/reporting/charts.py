@@ -50,7 +50,7 @@ def line_chart(lines: Sequence[Line], x_label: str, y_label: str, height_in: flo
     """The chart as a data URI."""
     with house_style():
         figure = Figure((PAGE_WIDTH_IN, height_in))
-        axes = figure.add_axes((0.08, 0.42 / height_in, 0.69, 1 - 0.5 / height_in), xlabel=x_label, ylabel=y_label)
+        axes = figure.add_axes((0.1, 0.42 / height_in, 0.66, 1 - 0.5 / height_in), xlabel=x_label, ylabel=y_label)
         axes.grid()
         legend: dict[str, Artist] = {}
         for line in lines:

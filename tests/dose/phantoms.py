@@ -79,11 +79,11 @@ def proton_field(mev=102.0, gantry_deg=0.0, couch_deg=0.0, spots=None, shifter_m
 
 def pencil_dose(plan, ct, curve=None, grid_mm=3.0):
     from mr2ct.dose.engines.grid import relative_density
-    from mr2ct.dose.engines.pencil_beam import beam_doses
+    from mr2ct.dose.engines.pencil_beam import doses
     from mr2ct.imaging.calibration import GENERIC_CURVE
 
     density = relative_density(ct, curve or GENERIC_CURVE, Grid.of(ct).respaced([grid_mm] * 3))
-    return Grid.of(density).image(sum(beam_doses(plan, density, sitk.GetArrayFromImage(density) > 0.3)))
+    return Grid.of(density).image(sum(doses(plan, [density], sitk.GetArrayFromImage(density) > 0.3))[0])
 
 
 def centroid_mm(dose, above=0.5):

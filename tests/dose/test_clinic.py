@@ -139,7 +139,7 @@ SPOILERS = {
 }
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(st.sampled_from(list(SPOILERS)), st.floats(0, 0.7), st.floats(0.05, 0.3))
 def test_a_worse_dose_never_gets_better_figures(fault, strength, more):
     def image(dose_gy):

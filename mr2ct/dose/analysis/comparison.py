@@ -15,6 +15,8 @@ from mr2ct.imaging.grid import Grid, array_of
 
 TARGET_POINTS = ("d95", "d50", "d5", "d2", "dmean")
 ORGAN_POINTS = ("d2", "dmean")
+RANKED_GAMMAS = ("gamma 1%/1mm", "gamma 2%/2mm")
+RANKED_TARGET = "largest target difference"
 CURVE_LEVELS = 121
 COVERED_PERCENT = 99.0
 HOT_SPOT_OVER_TARGET = 1.3
@@ -63,7 +65,7 @@ class DoseComparison(StrictModel):
     def summary(self) -> dict[str, float]:
         """The few figures by which two candidates for the synthetic CT are ranked, in percent."""
         gammas = {f"gamma {criterion}": percent for criterion, percent in self.gamma_pass_percent.items()}
-        return gammas | {"largest target difference": self.target_difference_percent}
+        return gammas | {RANKED_TARGET: self.target_difference_percent}
 
     def blind_spots(self) -> list[str]:
         """What the figures leave out, or are too kind to."""

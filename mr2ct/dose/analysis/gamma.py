@@ -12,7 +12,7 @@ from mr2ct.imaging.grid import array_of
 
 CUTOFF_PERCENT = 10.0
 # PyMedPhys searches in steps. Steps fine enough for a steep edge take minutes in 3D; the descent finds those places.
-STEPS_PER_DISTANCE = 5
+STEPS_PER_DISTANCE = 3
 DESCENTS = 5
 NUDGE = 0.05
 

@@ -67,15 +67,14 @@ def robustness(
     grid = Grid.of(densities[0])
     region = covering([each.mask for each in structures], grid, 2 * grid.spacing[0])
     scenarios, kept = sample_scenarios(count), round(KEPT_FRACTION * count)
+    rows = []
+    for number, (*shift_mm, range_error) in enumerate(scenarios):
+        done(number / len(scenarios))
+        scaled = [density * (1 + range_error) for density in densities]
+        doses = scale * np.sum(list(pencil_beam.doses(plan.shifted(np.array(shift_mm)), scaled, region)), axis=0)
+        rows.append([[_summary(Dvh.of(grid.image(dose), each), levels_gy) for each in structures] for dose in doses])
     bands = []
-    for side, density in enumerate(densities):
-        rows = []
-        for number, (*shift_mm, range_error) in enumerate(scenarios):
-            done((side + number / len(scenarios)) / 2)
-            doses = pencil_beam.beam_doses(plan.shifted(np.array(shift_mm)), density * (1 + range_error), region)
-            dose = grid.image(scale * np.sum(list(doses), axis=0))
-            rows.append([_summary(Dvh.of(dose, each), levels_gy) for each in structures])
-        table = np.array(rows)
+    for table in np.swapaxes(rows, 0, 1):  # for each CT: (scenario, structure, figure)
         best = 1 + np.argsort(table[1:, 0, 0])[-kept:]
         bands.append([_band(table[0, index], table[best, index]) for index in range(len(structures))])
     paired = zip(structures, *bands, strict=True)

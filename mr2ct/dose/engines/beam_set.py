@@ -15,6 +15,8 @@ class BeamSet:
     radiation: BeamType
     beams: tuple[Any, ...]
     description: str
+    lateral_reach_mm: float = 50.0
+    """How far from a spot's ray, or from a field's edge, dose is calculated."""
 
     @property
     def isocentre_mm(self) -> np.ndarray:

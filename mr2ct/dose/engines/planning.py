@@ -29,7 +29,11 @@ BEAM_MARGIN_MM = 9.0
 FREE_RIM_MM = 6.0
 SHAPED_WITHIN_MM = 25.0
 DEEPEST_PROTONS_MM = 300.0
-ITERATIONS = 100
+ITERATIONS = 60
+LAYER_SPACING_MM = 3.0
+# Three standard deviations of a spot with no range shifter before it, and many of a photon field's penumbra.
+LATERAL_REACH_MM = {"photon": 20.0, "proton": 30.0}
+WEAKEST_SPOT = 1e-3
 # The plan is optimised to this dose and scaled afterwards, so the objectives' balance never changes.
 _AIM_GY = 60.0
 
@@ -49,7 +53,9 @@ def make_plan(
     if not grid.inside(target.mask).any():
         raise InputError(f"The target {target.name!r} is too small to plan on, or lies outside the two scans.")
     angles = list(gantry_deg) or _default_angles(radiation, ct, curve, target.centre_mm)
-    width_mm = float(np.clip(round(size_mm / 8), 5 if radiation == "photon" else 6, 10))
+    width_mm = float(
+        np.clip(round(size_mm / 8), 5, 10) if radiation == "photon" else np.clip(round(size_mm / 4), 6, 10)
+    )
     with pencil_beam.pyradplan():
         try:
             beams = _optimise(radiation, density, structures, angles, width_mm)
@@ -61,9 +67,10 @@ def make_plan(
         return BeamSet(radiation, fields, f"Static 6 MV IMRT, gantry {listed}, optimised on the real CT.")
     return BeamSet(
         radiation,
-        beams,
+        tuple(_without_weak_spots(beam) for beam in beams),
         f"IMPT, gantry {listed}, optimised on the real CT for the worst of {len(PLANNING_SCENARIOS)} scenarios "
         f"(±{SETUP_ERROR_MM:g} mm, ±{100 * RANGE_ERROR:g} % range).",
+        LATERAL_REACH_MM[radiation],
     )
 
 
@@ -88,10 +95,12 @@ def _optimise(
     robust = radiation == "proton"
     ct, grid, target = pencil_beam.engine_ct(density), Grid.of(density), structures[0]
     geometry = {"gantry_angles": angles, "couch_angles": [0.0] * len(angles), "iso_center": target.centre_mm}
+    layers = {"longitudinal_spot_spacing": LAYER_SPACING_MM} if robust else {}
     plan = pencil_beam.engine_plan(
         radiation,
         ct,
-        prop_stf=geometry | {"bixel_width": width_mm, "add_margin": False},
+        LATERAL_REACH_MM[radiation],
+        prop_stf=geometry | {"bixel_width": width_mm, "add_margin": False} | layers,
         prop_opt={"solver": "scipy", "max_iter": ITERATIONS, "display": False},
         scenarios=_scenario_set() if robust else "nomScen",
     )
@@ -118,6 +127,16 @@ def _scenario_set() -> Any:
         "range": [(0.0, error) for _, error in PLANNING_SCENARIOS],
     }
     return load("pyRadPlan.scenarios").ScenarioSet.from_points(list(points), points)
+
+
+def _without_weak_spots(beam: Any) -> Any:
+    """The optimiser switches many spots off, and each would cost as much to recalculate as any other."""
+    least = WEAKEST_SPOT * max(spot.weight for ray in beam.rays for spot in ray.beamlets)
+    rays = [
+        ray.model_copy(update={"beamlets": [each for each in ray.beamlets if each.weight >= least]})
+        for ray in beam.rays
+    ]
+    return beam.model_copy(update={"rays": [ray for ray in rays if ray.beamlets]})
 
 
 def _as_one_field(beam: Any) -> Any:

@@ -16,8 +16,9 @@ from mr2ct.io.dicom.rt.structure_set import Region, read_regions
 from mr2ct.io.series import read_series
 from mr2ct.qa.site_record import same_name
 
-# Organs may be many, and the body's outline also decides which voxels of the real CT are the patient's.
-VOXELS_BY_ROLE = {"target": 1_000_000, "organ": 250_000, "other": 40_000, "body": 4_000_000}
+VOXELS_PER_STRUCTURE = 700_000
+# The body's outline also decides which voxels of the real CT are the patient's.
+VOXELS_PER_BODY = 4_000_000
 
 _NIFTI = re.compile(r"\.nii(\.gz)?$", re.IGNORECASE)
 _TARGET_TYPES = ("PTV", "CTV", "ITV", "GTV")
@@ -121,7 +122,8 @@ def _as_masks(regions: dict[str, Region], ct_slice_mm: float | None) -> tuple[li
         if not (slice_mm := stack.slice_mm or usual_mm):
             leave_out(name, "it lies in one plane, and nothing gives that a thickness")
             continue
-        grid, voxels, joined = stack.rasterise(slice_mm, VOXELS_BY_ROLE[role], exclusive_or=region.exclusive_or)
+        count = VOXELS_PER_BODY if role == "body" else VOXELS_PER_STRUCTURE
+        grid, voxels, joined = stack.rasterise(slice_mm, count, exclusive_or=region.exclusive_or)
         if not voxels.any():
             leave_out(name, "its contours enclose nothing")
             continue

@@ -1,7 +1,7 @@
 """A region of interest: a target or an organ, as a mask on a grid of its own."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 import numpy as np
@@ -12,7 +12,7 @@ from mr2ct.imaging.grid import Grid, array_of, box_around
 
 Role = Literal["target", "organ", "body", "other"]
 
-MOST_DOSE_SAMPLES = 1_200_000
+DOSE_SAMPLES = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,16 +57,19 @@ class Roi:
         return self.grid.points(np.argwhere(self.voxels).mean(axis=0)[::-1])
 
     @cached_property
-    def dose_samples(self) -> tuple[Grid, np.ndarray]:
-        """The grid and mask at which doses are read: every voxel, or an even part of them in a large structure."""
-        steps, count = np.ones(3, int), np.count_nonzero(self.voxels)
-        while count / steps.prod() > MOST_DOSE_SAMPLES:
-            steps[(steps * self.grid.spacing).argmin()] += 1
-        first = np.minimum(steps // 2, np.subtract(self.grid.size, 1))
-        voxels = self.voxels[first[2] :: steps[2], first[1] :: steps[1], first[0] :: steps[0]]
-        spacing, origin = tuple(steps * self.grid.spacing), tuple(self.grid.points(first))
-        return Grid(voxels.shape[::-1], spacing, origin, self.grid.direction), voxels
+    def sample_points_mm(self) -> np.ndarray:
+        """Points spread evenly through the structure, at which doses are read. Each stands for the same volume."""
+        inside, scatter = np.flatnonzero(self.voxels), _scatter()
+        picked = inside[((np.arange(DOSE_SAMPLES) + scatter[:, 3]) * len(inside) / DOSE_SAMPLES).astype(int)]
+        indices = np.column_stack(np.unravel_index(picked, self.voxels.shape)[::-1])
+        return self.grid.points(indices + scatter[:, :3] - 0.5).astype(np.float32)
 
     def moved(self, rigid: sitk.Transform) -> "Roi":
         """The same voxels, carried along by a rigid transform."""
         return replace(self, grid=self.grid.moved(rigid))
+
+
+@cache
+def _scatter() -> np.ndarray:
+    """Rows of four numbers from 0 to 1 that fill their range more evenly than random ones."""
+    return np.outer(np.arange(1, DOSE_SAMPLES + 1), np.sqrt([2, 3, 5, 7])) % 1
