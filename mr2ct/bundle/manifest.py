@@ -171,6 +171,11 @@ class Description(StrictModel):
         """How many MR images the model takes."""
         return len(self.channels) or 1
 
+    @property
+    def smallest_body_share(self) -> float:
+        """The share of the largest piece below which another is not body. Beside a head lies no second limb."""
+        return 0.25 if self.qa.profile == "head" else 0.0
+
     @model_validator(mode="after")
     def _empty_space_stays_zero(self) -> Self:
         rule = self.preprocessing.normalisation
@@ -221,6 +226,8 @@ class Manifest(Description):
             for precision, graph in self.graphs.items()
         }
         shaping["known_answer"] = self.known_answer.sha256
+        if self.smallest_body_share:
+            shaping["smallest_body_share"] = self.smallest_body_share
         return hashlib.sha256(json.dumps(shaping, sort_keys=True).encode()).hexdigest()
 
     @model_validator(mode="after")

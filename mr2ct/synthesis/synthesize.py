@@ -70,7 +70,7 @@ def synthesize(
             raise
         hu, spread = _run_network(source, _passes(source, model, tiling, settings), progress)
     grid = Grid.of(source.mr)
-    body, detached = body_outline(hu, grid)
+    body, detached = body_outline(hu, grid, model.manifest.smallest_body_share)
     spread *= body
     return Synthesis(grid.image(hu), source.mr, grid.image(body), grid.image(spread), detached)
 

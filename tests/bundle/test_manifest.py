@@ -38,6 +38,7 @@ def test_a_models_hash_is_the_same_in_every_release():
         ("dimensions = 2", "dimensions = 2, views = ['coronal']"),
         ("dimensions = 2", "dimensions = 2, hu_range = [-1024, 1500]"),
         ("dimensions = 2", "dimensions = 2, tile_overlap = [0, 8, 8]"),
+        ("format = 1", "format = 1\nqa.profile = 'head'"),
         ('"bb"', '"bd"'),
         ('"cc"', '"cd"'),
         ("tolerance_hu = 3", "tolerance_hu = 300"),
@@ -51,6 +52,7 @@ def test_what_shapes_the_ct_changes_the_hash(old, new):
     ("old", "new"),
     [
         ('"ours"', '"theirs" # renamed'),
+        ("format = 1", "format = 1\nqa.profile = 'limb'"),
         ("mae_hu = 70", "mae_hu = 71"),
         ("[1, 1, 1]", "[1.0, 1.0, 1.0], n4 = false"),
         ("dimensions = 2", "hu_range = [-1024, 3071], dimensions = 2"),

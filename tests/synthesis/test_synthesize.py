@@ -98,6 +98,15 @@ def test_the_body_has_both_limbs_and_their_cavities_but_no_marker(tmp_path):
     assert array(result.patient_ct)[22, 32, 93] == -1000
 
 
+@pytest.mark.parametrize(("profile", "detached_ml"), [("head", [40]), ("limb", []), (None, [])])
+def test_beside_a_head_a_pad_is_no_body(profile, detached_ml, tmp_path):
+    voxels = np.zeros((40, 60, 50))
+    voxels[:, 5:55, 5:25] = voxels[10:35, 10:35, 35:39] = 100
+    bundle = stub_bundle(tmp_path / "line", spacing_mm=(2, 2, 4), qa={"profile": profile})
+    result = mr2ct.synthesize(image_of(voxels, (2, 2, 4)), mr2ct_models.load(bundle))
+    assert [one.volume_ml for one in result.detached] == detached_ml
+
+
 def test_n4_runs_only_where_the_manifest_asks(tmp_path):
     tissue = np.random.default_rng(0).normal(100, 2, (24, 24, 24))
     image = image_of(tissue * np.linspace(0.75, 1.25, 24))
