@@ -9,6 +9,7 @@ from PIL import Image
 
 Colour = tuple[int, int, int]
 HEAT: Sequence[Colour] = ((0, 0, 0), (60, 20, 110), (170, 45, 100), (240, 120, 30), (255, 245, 170))
+BLUE_WHITE_RED: Sequence[Colour] = ((30, 80, 170), (255, 255, 255), (190, 35, 40))
 
 
 def windowed(plane: np.ndarray, low: float, high: float) -> np.ndarray:
