@@ -5350,7 +5350,7 @@ components:
       - patients
       - mae_hu
       title: Accuracy
-      description: Measured on real pairs that were not trained on.
+      description: The error on real pairs that were not trained on.
     Approval:
       properties:
         checks:
@@ -6094,6 +6094,7 @@ components:
       - mae_hu
       - bias_hu
       title: TissueAccuracy
+      description: The error in one tissue of the real CT. The bias is synthetic minus real.
   securitySchemes:
     key:
       type: http

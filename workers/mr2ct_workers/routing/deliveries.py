@@ -111,13 +111,10 @@ class _Sending:
                     self._count_next_file()
                     send(path)
         except (DeliveryError, ConflictError) as error:
-            counted = self._sent
-            if isinstance(error, FileRefusedError):
-                self._sent -= 1
-            if counted > self._held_before or (counted and isinstance(error, ConflictError)):
-                self._record_end("send-stop")
+            if self._sent:
+                self._record_stop(error)
             raise
-        self._record_end("send")
+        self._record_sent()
         log.info("CT sent", extra={"job": self._outgoing.job.id, "destination": str(self._destination)})
 
     def _count_next_file(self) -> None:
@@ -130,14 +127,21 @@ class _Sending:
             self._sent += 1
             self._store_count(job)
 
-    def _record_end(self, action: str) -> None:
+    def _record_stop(self, error: Exception) -> None:
+        """A try that gets no further than an earlier one is left out of the audit record, which it would flood."""
+        if isinstance(error, FileRefusedError):
+            self._sent -= 1
         with self._outgoing.store.database.write() as session:
             job = find_job(session, self._outgoing.job.id, lock=True)
             self._store_count(job)
-            if action == "send":
-                job.delivered_to = [*job.delivered_to, str(self._destination)]
-            if action == "send" or self._sent:
-                audit_job(session, job, self._actor, action, **self._detail)
+            if self._sent > self._held_before or isinstance(error, ConflictError):
+                audit_job(session, job, self._actor, "send-stop", **self._detail)
+
+    def _record_sent(self) -> None:
+        with self._outgoing.store.database.write() as session:
+            job = find_job(session, self._outgoing.job.id, lock=True)
+            job.delivered_to = [*job.delivered_to, str(self._destination)]
+            audit_job(session, job, self._actor, "send", **self._detail)
 
     def _store_count(self, job: Job) -> None:
         job.sent_files = job.sent_files | {
