@@ -2,6 +2,7 @@
 
 import importlib
 import os
+from contextlib import AbstractContextManager
 from importlib.util import find_spec
 from types import ModuleType
 
@@ -24,3 +25,8 @@ def load(name: str) -> ModuleType:
     """Imports one of their modules."""
     require_dose_extra()
     return importlib.import_module(name)
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Keeps matrix products on one thread. Those of dose work are many and tiny, so more only wait for each other."""
+    return load("threadpoolctl").threadpool_limits(1, "blas")

@@ -6,7 +6,7 @@ from mr2ct.core.atomic_files import published_folder, require_free
 from mr2ct.core.progress import Progress
 from mr2ct.dose.clinic import compare_clinic_doses
 from mr2ct.dose.inputs import Inputs
-from mr2ct.dose.libraries import require_dose_extra
+from mr2ct.dose.libraries import one_blas_thread, require_dose_extra
 from mr2ct.dose.options import DoseOptions
 from mr2ct.dose.report import validation_report
 from mr2ct.dose.result import ComparedDoses, Validation
@@ -38,7 +38,8 @@ def validate_patient(inputs: Inputs, options: DoseOptions, output: Path, progres
     """Calculates one plan on both CTs, and writes `validation.json`, `report.html` and the doses to `output`."""
     require_dose_extra()
     require_free(output)
-    compared = validate(inputs, options, progress)
+    with one_blas_thread():
+        compared = validate(inputs, options, progress)
     with published_folder(output) as folder:
         write_doses(
             folder, compared.doses, inputs.real.header if inputs.real else None, protons=options.radiation == "proton"
@@ -52,7 +53,8 @@ def compare_patient_doses(inputs: Inputs, options: DoseOptions, output: Path) ->
     """Compares the planning system's two doses, and writes `validation.json` and `report.html` to `output`."""
     require_dose_extra()
     require_free(output)
-    compared = compare_clinic_doses(inputs, options)
+    with one_blas_thread():
+        compared = compare_clinic_doses(inputs, options)
     with published_folder(output) as folder:
         _write(folder, compared)
     return compared.validation

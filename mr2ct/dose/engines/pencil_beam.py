@@ -33,8 +33,7 @@ def pyradplan() -> Iterator[Any]:
     library = load("pyRadPlan")
     load("pyRadPlan.core").ProgressReporter.console_progress = False
     logging.getLogger("pyRadPlan").propagate = False
-    # Its matrix products are many and tiny, so more threads only wait for each other.
-    with warnings.catch_warnings(action="ignore"), load("threadpoolctl").threadpool_limits(1, "blas"):
+    with warnings.catch_warnings(action="ignore"):
         yield library
 
 

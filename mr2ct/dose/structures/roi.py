@@ -62,7 +62,8 @@ class Roi:
         inside, scatter = np.flatnonzero(self.voxels), _scatter()
         picked = inside[((np.arange(DOSE_SAMPLES) + scatter[:, 3]) * len(inside) / DOSE_SAMPLES).astype(int)]
         indices = np.column_stack(np.unravel_index(picked, self.voxels.shape)[::-1])
-        return self.grid.points(indices + scatter[:, :3] - 0.5).astype(np.float32)
+        # Column by column in memory, which makes arithmetic on rows of three several times as fast.
+        return np.asfortranarray(self.grid.points(indices + scatter[:, :3] - 0.5), np.float32)
 
     def moved(self, rigid: sitk.Transform) -> "Roi":
         """The same voxels, carried along by a rigid transform."""
