@@ -11,8 +11,9 @@ from mr2ct.core.atomic_files import published_folder, replace_text, require_free
 from mr2ct.core.progress import Progress, Stages
 from mr2ct.core.settings import Settings
 from mr2ct.evaluation.record import ImageFigures
+from mr2ct.io.channels import read_channels
 from mr2ct.io.dicom.read.parts import lenient_values
-from mr2ct.io.series import Series, read_series
+from mr2ct.io.series import Series
 from mr2ct.qa.checks.intake import require_volume
 from mr2ct.qa.findings import Findings, run_checks
 from mr2ct.qa.record import QaRecord, check_names
@@ -83,11 +84,12 @@ def convert(
     require_free(output)
 
     stages.start("read")
-    mr = read_series(path, series, settings=settings)
-    require_volume(mr.image)
+    mr, channels = read_channels(path, model.manifest.channels, series, settings)
+    for image in channels:
+        require_volume(image)
 
     stages.start("synthesize")
-    synthesis = synthesize(mr.image, model, tiling, stages.advance, settings)
+    synthesis = synthesize(channels, model, tiling, stages.advance, settings)
 
     stages.start("check")
     with lenient_values():

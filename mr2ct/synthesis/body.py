@@ -9,8 +9,6 @@ import numpy as np
 from scipy import ndimage
 
 from mr2ct.imaging.grid import cell_means
-from mr2ct.imaging.outline import DetachedObject as DetachedObject
-from mr2ct.imaging.outline import body_outline as outline  # noqa: F401
 from mr2ct.imaging.signal import foreground_level
 
 _CELL_MM = 2.5

@@ -9,6 +9,7 @@ from mr2ct_models.training.recipe import Augmentation
 
 
 def vary_intensity(mr: Tensor, limits: Augmentation) -> Tensor:
+    """Changes the contrast, gain, shading, sharpness and noise of each patch at random."""
     if limits.gamma:
         mr = mr.clamp(min=0) ** uniform(mr, -limits.gamma, limits.gamma).exp()
     if limits.bumps:
@@ -25,6 +26,7 @@ def vary_intensity(mr: Tensor, limits: Augmentation) -> Tensor:
 
 
 def with_rician_noise(mr: Tensor, spread: Tensor) -> Tensor:
+    """Adds the noise of a magnitude image."""
     return torch.hypot(mr + spread * torch.randn_like(mr), spread * torch.randn_like(mr))
 
 

@@ -36,6 +36,8 @@ THICK_SLICE_PLANES = 7
 
 
 class Patches(NamedTuple):
+    """Patches of one modality, and how much each voxel counts in the loss."""
+
     image: Tensor
     weight: Tensor
 
