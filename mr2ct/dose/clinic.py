@@ -15,7 +15,7 @@ from mr2ct.dose.options import DoseOptions
 from mr2ct.dose.result import ComparedDoses, Validation
 from mr2ct.dose.structures.roi import Roi
 from mr2ct.dose.structures.targets import high_dose_region, inside_drawn_body
-from mr2ct.evaluation.alignment import deformed
+from mr2ct.evaluation.alignment import AlignedCts, deformed
 from mr2ct.evaluation.figures import measure
 from mr2ct.evaluation.traceability import equipment
 from mr2ct.imaging.grid import Grid, array_of, axis_aligned
@@ -59,9 +59,9 @@ def compare_clinic_doses(inputs: Inputs, options: DoseOptions) -> ComparedDoses:
     if inputs.real:
         cts = inside_drawn_body(inputs.aligned, structures, drawn_on_real=inputs.structures_drawn_on_real)
         image = measure(cts, inputs.mask, options.curve, deformed(cts) if inputs.files.deformable else None)
-    bodies = [each.mask for each in structures if each.role == "body" and inputs.structures_drawn_on_real]
-    bodies = bodies or ([cts.grid.image(cts.real_body)] if cts else [])
-    within = covering(bodies, Grid.of(first), 0) if bodies else np.ones(first.GetSize()[::-1], bool)
+        if inputs.ct_frames[0] not in (None, real.frame_of_reference_uid):
+            cts = None  # nothing says where the dose lies in it
+    within = _real_body(inputs, cts, structures, Grid.of(first))
     caveats += _difference_caveats(first, second, within)
 
     centre_mm = structures[0].centre_mm.tolist()
@@ -116,15 +116,15 @@ def _require_recalculated(real: sitk.Image, synthetic: sitk.Image, to_synthetic:
     """Refuses a copy of the real dose: as it was, in another place, or interpolated onto another grid."""
     real_gy, synthetic_gy = array_of(real), array_of(synthetic)
     to_real = to_synthetic and to_synthetic.GetInverse()
-    differences = [
-        Grid.of(synthetic).values(real, np.nan, to_real) - synthetic_gy,
-        *([real_gy - synthetic_gy] if real_gy.shape == synthetic_gy.shape else []),
-    ]
+    copies = [Grid.of(synthetic).values(real, np.nan, to_real)]
+    if real_gy.shape == synthetic_gy.shape:
+        copies.append(real_gy)
     # The outermost voxels are left out, since interpolators differ there.
     inner = tuple(slice(1, -1) if length > 2 else slice(None) for length in synthetic_gy.shape)
-    irradiated = synthetic_gy[inner] >= CUTOFF_PERCENT / 100 * synthetic_gy.max()
-    for difference in (np.abs(each[inner][irradiated]) for each in differences):
-        if np.isfinite(difference).any() and np.nanmax(difference) <= ROUNDING * real_gy.max():
+    for copy_gy in copies:
+        irradiated = np.maximum(copy_gy, synthetic_gy)[inner] >= CUTOFF_PERCENT / 100 * real_gy.max()
+        difference_gy = np.abs(copy_gy - synthetic_gy)[inner][irradiated]
+        if len(difference_gy) and difference_gy.max() <= ROUNDING * real_gy.max():
             raise InputError(
                 "The two doses are the same, so the plan was copied without being recalculated. "
                 "Recalculate it on the synthetic CT with fixed monitor units, and export that dose."
@@ -141,6 +141,14 @@ def _in_real_frame(dose: sitk.Image, real: Grid, to_synthetic: sitk.Transform | 
     if 8 * np.prod(real.size) <= MOST_FINE_VOXELS and min(real.size) > 1:
         real = real.respaced([spacing / 2 for spacing in real.spacing])
     return real.image(real.values(dose, 0.0, to_synthetic))
+
+
+def _real_body(inputs: Inputs, cts: AlignedCts | None, structures: list[Roi], grid: Grid) -> np.ndarray:
+    """Where gamma counts. An outline of the synthetic CT would hide the dose in whatever that CT lacks."""
+    if cts:
+        return grid.inside(cts.grid.image(cts.real_body))
+    drawn = [each.mask for each in structures if each.role == "body"]
+    return covering(drawn, grid, 0) if drawn and not inputs.structures_drawn_on_synthetic else np.ones(grid.shape, bool)
 
 
 def _prescription_gy(dose: sitk.Image, target: Roi, given_gy: float | None) -> float:

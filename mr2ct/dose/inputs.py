@@ -192,6 +192,14 @@ class Inputs:
         in_real_frame_alone = frame_of(dataset) == self.frames[0] != self.frames[1]
         return _series_uid(self.real) in referenced_series(dataset) or bool(in_real_frame_alone and all(self.frames))
 
+    @property
+    def structures_drawn_on_synthetic(self) -> bool:
+        """Whether the structures lie in the synthetic CT's frame alone, or are those that `convert` wrote."""
+        dataset = self.structure_set.dataset
+        return bool(
+            dataset and (dataset.get("Manufacturer") == "mr2ct" or self.in_synthetic_frame("structure set", dataset))
+        )
+
     def structures(self, to_synthetic: sitk.Transform | None, beam: BeamType | None) -> list[Roi]:
         """The structures in the real CT's frame, the target first. A proton plan is prescribed to the CTV."""
         found = self.structure_set

@@ -20,6 +20,7 @@ class Curve:
     values: tuple[float, ...]
 
     def __call__(self, hu: np.ndarray) -> np.ndarray:
+        """The curve's value at each HU."""
         return np.interp(hu, self.hu, self.values).astype(np.float32)
 
 

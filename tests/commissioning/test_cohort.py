@@ -10,6 +10,8 @@ from mr2ct_service.cli import main
 from tests.dose.test_clinic import DOSE_GY
 from tests.io.dicom.rt.objects import rtdose
 
+pytestmark = pytest.mark.usefixtures("no_case_reports")
+
 
 def cohort(folder, *options, output="out"):
     (folder / "limits.toml").write_text("patients = 2")

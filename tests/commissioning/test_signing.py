@@ -115,7 +115,7 @@ def test_a_cohort_only_reports_and_a_signature_commissions_exactly_what_ran(site
         assert [words for words in named if words not in page.read_text("utf-8")] == []
 
 
-def test_plain_slices_from_a_planning_system_commission(site):
+def test_plain_slices_from_a_planning_system_commission(site, no_case_reports):
     for name in RADII_MM:
         shutil.copytree(site / f"result-{name}/ct", site / f"slices-{name}")
     write_table(site, synthetic="slices-{}")
@@ -171,7 +171,7 @@ def swap_a_ct(site):
         (mix_protocols, 0, "differ in protocol"),
     ],
 )
-def test_what_must_not_commission(site, capsys, spoil, status, cause):
+def test_what_must_not_commission(site, no_case_reports, capsys, spoil, status, cause):
     spoil(site)
     assert cohort(site, "--beam", "photon", "--model", "stub")[0] == status
     assert cause in capsys.readouterr().out
@@ -194,7 +194,7 @@ def test_the_site_signs_for_its_own_validation(site, capsys):
     assert (sign("result-a", "result-b"), "failed a check" in capsys.readouterr().err) == (3, True)
 
 
-def test_constancy_and_a_resumed_cohort_notice_another_model(site):
+def test_constancy_and_a_resumed_cohort_notice_another_model(site, no_case_reports):
     photon_plan(site / "plan")
     write_table(site, synthetic=None, real_dose=None, synthetic_dose=None, plan="plan")
     status, first = cohort(site, "--beam", "photon", "--grid", 6, "--model", "stub")

@@ -122,6 +122,20 @@ def test_a_dose_grid_that_stops_short_of_an_error_does_not_hide_it(compare):
     assert "has no dose on the synthetic CT" in result["caveats"][0]
 
 
+@pytest.mark.parametrize(("maker", "hidden"), [("Planner", True), ("mr2ct", False)])
+def test_gamma_counts_inside_the_clinic_s_outline_but_not_only_inside_the_synthetic_ct_s(
+    compare, tmp_path, maker, hidden
+):
+    regions = {
+        ("PTV", "PTV"): [square(4, z) for z in (-2, 0, 2)],
+        ("BODY", ""): [square(9, z) for z in range(-8, 9, 2)],
+    }
+    dataset = pydicom.dcmread(rtstruct(tmp_path / "structures", regions))
+    dataset.Manufacturer = maker
+    dataset.save_as(tmp_path / "structures")
+    assert (compare(DOSE_GY * (X < 12))["gamma_pass_percent"]["2%/2mm"] == 100) == hidden
+
+
 def test_what_weakens_a_pass_stands_beside_it(compare, tmp_path):
     (tmp_path / "limits.toml").write_text("patient_target_percent = 9\npatient_gamma_2_2_percent = 50")
     result = compare(1.03 * DOSE_GY, "--tolerances", tmp_path / "limits.toml", PatientID="P2", Manufacturer="Other")
@@ -145,8 +159,9 @@ def test_a_worse_dose_never_gets_better_figures(fault, strength, more):
     def image(dose_gy):
         return Grid(dose_gy.shape[::-1], (2, 2, 2), tuple(ORIGIN.astype(float))).image(dose_gy)
 
+    balls = [Roi.shell(role, role, np.array([x, 0, 0]), 0, 6) for role, x in (("target", 0), ("organ", 15))]
+
     def badness(strength):
-        balls = [Roi.shell(role, role, np.array([x, 0, 0]), 0, 6) for role, x in (("target", 0), ("organ", 15))]
         found = compare_doses(image(DOSE_GY), image(SPOILERS[fault](strength)), balls, 50, (0, 0, 0), DOSE_GY > 0)
         failing = 100 - np.array([*found.gamma_pass_percent.values()])
         return np.array([found.target_difference_percent, found.organ_difference_percent, *failing])
