@@ -22,7 +22,6 @@ from mr2ct.imaging.grid import Grid, array_of, axis_aligned
 from mr2ct.io.dicom.rt.dose import Dose
 from mr2ct.qa.provenance import BeamType
 
-MOST_FINE_VOXELS = 40_000_000
 # Of the largest dose. Storing a dose in 16 bits rounds it by a third of this.
 ROUNDING = 5e-5
 # A prescription may lie this far above the target's D5, and this far below its median, as in radiosurgery.
@@ -42,7 +41,7 @@ def compare_clinic_doses(inputs: Inputs, options: DoseOptions) -> ComparedDoses:
     caveats = [*_export_caveats(inputs), *inputs.structure_set.notes]
 
     first = axis_aligned(real.image, 0.0)
-    second = _in_real_frame(synthetic.image, Grid.of(first), to_synthetic)
+    second = _in_real_frame(synthetic.image, to_synthetic)
     if to_synthetic is not None:
         method.append("The synthetic CT's dose was moved rigidly into the real CT's frame of reference.")
     structures = inputs.structures(to_synthetic, beam)
@@ -131,16 +130,11 @@ def _require_recalculated(real: sitk.Image, synthetic: sitk.Image, to_synthetic:
             )
 
 
-def _in_real_frame(dose: sitk.Image, real: Grid, to_synthetic: sitk.Transform | None) -> sitk.Image:
-    """Axis-aligned, and a voxel wider: two grids for one patient seldom end at quite the same place."""
+def _in_real_frame(dose: sitk.Image, to_synthetic: sitk.Transform | None) -> sitk.Image:
+    """The same voxels, moved, and a voxel wider: two grids for one patient seldom end at quite the same place."""
     border = [int(length > 1) for length in dose.GetSize()]
     dose = sitk.ZeroFluxNeumannPad(dose, border, border)
-    if to_synthetic is None:
-        return axis_aligned(dose, 0.0)
-    # At half the spacing where that fits in memory, since interpolating twice blurs the edges of a field.
-    if 8 * np.prod(real.size) <= MOST_FINE_VOXELS and min(real.size) > 1:
-        real = real.respaced([spacing / 2 for spacing in real.spacing])
-    return real.image(real.values(dose, 0.0, to_synthetic))
+    return dose if to_synthetic is None else Grid.of(dose).moved(to_synthetic.GetInverse()).image(array_of(dose))
 
 
 def _real_body(inputs: Inputs, cts: AlignedCts | None, structures: list[Roi], grid: Grid) -> np.ndarray:

@@ -6,7 +6,7 @@ from itertools import cycle
 import numpy as np
 import SimpleITK as sitk
 
-from mr2ct.dose.analysis.gamma import CUTOFF_PERCENT, JUDGED, gamma_map
+from mr2ct.dose.analysis.gamma import CUTOFF_PERCENT, JUDGED, gamma_map, searchable
 from mr2ct.dose.result import ComparedDoses, Validation
 from mr2ct.evaluation.report import ct_pictures
 from mr2ct.imaging.grid import Grid, array_of, box_around
@@ -55,7 +55,7 @@ def _dose_planes(compared: ComparedDoses, names: Sequence[str]) -> str:
     in_planes = np.zeros(grid.shape, bool)
     for axis, index in enumerate(grid.nearest_voxel(point_mm)):
         np.moveaxis(in_planes, axis, 0)[index] = True
-    gamma = gamma_map(real, synthetic, JUDGED, shown & in_planes, LARGEST_GAMMA)
+    gamma = gamma_map(real, searchable(synthetic, real), JUDGED, shown & in_planes, LARGEST_GAMMA)
 
     def where_shown(values: np.ndarray) -> sitk.Image:
         return grid.image(np.where(shown, values, np.nan).astype(np.float32))

@@ -116,7 +116,7 @@ class Traceability(StrictModel):
 def equipment(header: Dataset) -> str:
     """The maker, model and software that wrote a DICOM object."""
     names = (Tags((header,)).text(name) for name in ("Manufacturer", "ManufacturerModelName", "SoftwareVersions"))
-    return " ".join(filter(None, names))
+    return " ".join(dict.fromkeys(" ".join(names).split()))
 
 
 def ids_differ(patient_ids: Iterable[str]) -> bool:

@@ -49,7 +49,7 @@ class AcquisitionRange(StrictModel):
     voxel_width_mm: _Range
     voxel_height_mm: _Range
     slice_spacing_mm: _Range
-    slices: _Range
+    slices: Annotated[tuple[int, int], AfterValidator(_in_order)]
     image_type: tuple[str, ...]
     fat_suppression: tuple[str, ...]
     software: tuple[str, ...]

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydicom.uid import RTIonPlanStorage
+from scipy.spatial.transform import Rotation
 
 from mr2ct.dose.analysis.comparison import compare_doses
 from mr2ct.dose.structures.roi import Roi
@@ -65,6 +66,18 @@ def test_the_planning_system_s_registration_joins_two_frames(compare, tmp_path):
     result = compare(RECALCULATED_GY, "--registration", registration(tmp_path / "reg", matrix), **there)
     assert result["gamma_pass_percent"]["1%/1mm"] == 100
     assert result["target_difference_percent"] < 0.1
+
+
+@pytest.mark.parametrize("turn_deg", [0, 3])
+def test_moving_a_dose_into_the_real_frame_does_not_blur_it(compare, tmp_path, turn_deg):
+    matrix = np.eye(4)
+    matrix[:3, :3] = turn = Rotation.from_euler("z", turn_deg, degrees=True).as_matrix()
+    back = {"origin": ORIGIN @ turn, "ImageOrientationPatient": turn[:2].ravel().round(9).tolist()}
+    joined = registration(tmp_path / "reg", matrix)
+    result = compare(1.002 * DOSE_GY, "--registration", joined, FrameOfReferenceUID=OTHER_FRAME, **back)
+    organ = result["structures"][1]
+    assert organ["synthetic"]["d2_gy"] == pytest.approx(1.002 * organ["real"]["d2_gy"], rel=1e-3)
+    assert result["gamma_pass_percent"]["1%/1mm"] == 100
 
 
 def test_doses_of_different_kinds_are_refused(compare):

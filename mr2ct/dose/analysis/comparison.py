@@ -96,17 +96,18 @@ def compare_doses(
     isocentre_mm: Sequence[float],
     within: np.ndarray,
 ) -> DoseComparison:
-    """Compares two axis-aligned doses. The first structure is the target, and gamma counts only voxels `within`."""
+    """Compares a dose with the real one, which is axis-aligned. The target is first; gamma counts voxels `within`."""
     levels = np.linspace(0, 1.1 * max(array_of(real).max(), array_of(synthetic).max()), CURVE_LEVELS, dtype=float)
     compared = [_structure_doses(real, synthetic, structure, prescription_gy, levels) for structure in structures]
     if compared[0] is None or not compared[0].is_covered:
         raise InputError(f"The dose does not cover all of the target {structures[0].name!r}. Enlarge its grid.")
     measured = [each for each in compared if each is not None]
     outside = [roi for roi, doses in zip(structures, compared, strict=True) if doses is None]
+    searchable = gamma.searchable(synthetic, real)
     return DoseComparison(
         prescription_gy=prescription_gy,
         gamma_pass_percent={
-            str(criterion): gamma.pass_percent(real, synthetic, criterion, within=within)
+            str(criterion): gamma.pass_percent(real, searchable, criterion, within=within)
             for criterion in gamma.CRITERIA
         },
         coronal_gamma_pass_percent=_coronal_gamma(real, synthetic, isocentre_mm, within),

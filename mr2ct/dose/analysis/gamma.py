@@ -8,13 +8,14 @@ from scipy import ndimage
 
 from mr2ct.core.errors import InputError
 from mr2ct.dose.libraries import load
-from mr2ct.imaging.grid import array_of
+from mr2ct.imaging.grid import IDENTITY, Grid, array_of
 
 CUTOFF_PERCENT = 10.0
 # PyMedPhys searches in steps. Steps fine enough for a steep edge take minutes in 3D; the descent finds those places.
 STEPS_PER_DISTANCE = 3
 DESCENTS = 5
 NUDGE = 0.05
+MOST_FINE_VOXELS = 40_000_000
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,21 @@ class Criterion:
 
 JUDGED = Criterion(2, 2)
 CRITERIA = (Criterion(1, 1), JUDGED, Criterion(3, 3))
+
+
+def searchable(evaluated: sitk.Image, reference: sitk.Image) -> sitk.Image:
+    """A dose with its axes along those of the reference, as the search needs them.
+
+    An oblique one is sampled at the reference's voxels and, if that fits in memory, halfway between them: interpolating
+    twice blurs the edges of a field.
+    """
+    upright = sitk.DICOMOrient(evaluated, "LPS")
+    if np.allclose(upright.GetDirection(), IDENTITY, atol=1e-4):
+        return upright
+    grid = Grid.of(reference)
+    if 8 * np.prod(grid.size) <= MOST_FINE_VOXELS:
+        grid = Grid(tuple(2 * count - 1 for count in grid.size), tuple(mm / 2 for mm in grid.spacing), grid.origin)
+    return grid.image(grid.values(evaluated))
 
 
 def pass_percent(
