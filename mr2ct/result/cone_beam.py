@@ -17,10 +17,8 @@ from mr2ct.evaluation.input_ct import InputCt
 from mr2ct.io.dicom.read.parts import lenient_values
 from mr2ct.io.series import SERIES_OPTION, read_series
 from mr2ct.qa.record import QaRecord
-from mr2ct.result.files import REPORT_FILE
+from mr2ct.result.files import CONE_BEAM_FILE, REPORT_FILE
 from mr2ct.result.reading import conversion_record, read_ct
-
-CONE_BEAM_FILE = "cbct.json"
 
 
 def check_cbct(

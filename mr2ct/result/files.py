@@ -7,6 +7,7 @@ RTSTRUCT_FILE = "rtstruct.dcm"
 QA_FILE = "qa.json"
 REPORT_FILE = "report.html"
 UNCERTAINTY_FILE = "uncertainty.nii.gz"
+CONE_BEAM_FILE = "cbct.json"
 WITHHELD_FOLDER = "withheld"
 
 

@@ -2,21 +2,34 @@
 
 import threading
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 
 from fastapi import FastAPI
 
 import mr2ct
-from mr2ct_service.api import audit, batches, decisions, dicomweb_retrieve, dicomweb_store, docs, jobs, results, status
+from mr2ct_service.api import (
+    audit,
+    batches,
+    cone_beam,
+    decisions,
+    dicomweb_retrieve,
+    dicomweb_store,
+    docs,
+    jobs,
+    results,
+    status,
+)
 from mr2ct_service.api.middleware import RequestGuard
 from mr2ct_service.api.problems import answer_with_problems
 from mr2ct_service.gateway import Gateway
 from mr2ct_service.review import endpoints as review
+from mr2ct_workers.jobs.patient_index import label_unlabelled_jobs
 
 ROUTERS = [
     jobs.router,
     decisions.router,
     results.router,
+    cone_beam.router,
     batches.router,
     dicomweb_store.router,
     dicomweb_retrieve.router,
@@ -35,9 +48,9 @@ Send the key as `Authorization: Bearer KEY`. Errors are RFC 9457 problem JSON. N
 async def lifespan(app: FastAPI) -> AsyncIterator[None]:
     """Runs the gateway's background work for as long as the app serves."""
     gateway: Gateway = app.state.gateway
-    with ExitStack() as background:
-        background.enter_context(gateway.sweeper.running())
-        threading.Thread(target=gateway.worklist.prepare, daemon=True).start()
+    gateway.worklist.patients.update()  # so that no search waits for it
+    threading.Thread(target=label_unlabelled_jobs, args=(gateway.store,), daemon=True).start()
+    with gateway.sweeper.running():
         yield
 
 

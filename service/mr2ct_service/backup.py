@@ -28,9 +28,9 @@ from mr2ct_workers.settings import JobSettings
 from mr2ct_workers.store.database import SQLITE_FILE, Database
 from mr2ct_workers.store.job_store import JobStore
 from mr2ct_workers.store.storage import BACKUP_MARK, flush_tree, locked, remove_tree
-from mr2ct_workers.store.tables import ApiKey, AuditEntry, Base, Batch, Job
+from mr2ct_workers.store.tables import ApiKey, AuditEntry, Base, Batch, ConeBeamCheck, Job
 
-_TABLES = (Batch, Job, AuditEntry, ApiKey)
+_TABLES = (Batch, Job, ConeBeamCheck, AuditEntry, ApiKey)
 _ROWS_AT_ONCE = 500
 
 
@@ -143,7 +143,7 @@ def _copy_tables(source: Connection, target: Connection) -> None:
             for some in rows.mappings().partitions():
                 target.execute(insert(table), [dict(row) for row in some])
     if target.dialect.name == "postgresql":
-        for name in (Job.__tablename__, AuditEntry.__tablename__):
+        for name in (Job.__tablename__, ConeBeamCheck.__tablename__, AuditEntry.__tablename__):
             target.execute(text(f"SELECT setval(pg_get_serial_sequence('{name}', 'number'), max(number)) FROM {name}"))
 
 
@@ -158,6 +158,8 @@ def _copy_job(store: JobStore, job_id: str, copy: Path) -> bool:
 
 
 def _restore_files(backup: Path, store: JobStore, job_ids: set[str]) -> None:
+    for path in store.storage.patients.iterdir():  # it may be that of another database
+        path.unlink()
     for folder in backup.glob("jobs/*/"):
         if folder.name in job_ids:
             shutil.copytree(folder, store.storage.job(folder.name).path, dirs_exist_ok=True)

@@ -1,4 +1,4 @@
-"""Long polling. However many clients wait, one query asks the database about all of their jobs."""
+"""Long polling. However many clients wait, one loop asks the database about all of their tasks."""
 
 import asyncio
 from collections.abc import Collection
@@ -10,7 +10,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from starlette.concurrency import run_in_threadpool
 
 from mr2ct_workers.store.job_store import JobStore
-from mr2ct_workers.store.tables import UNFINISHED, Job, Work
+from mr2ct_workers.store.tables import TASK_TABLES, UNFINISHED, Work
 
 _INTERVAL_S = 0.04
 LONGEST_WAIT_S = 300
@@ -18,22 +18,22 @@ LONGEST_WAIT_S = 300
 
 @dataclass(eq=False)
 class _Waiter:
-    job_ids: Collection[str]
+    task_ids: Collection[str]
     for_report: bool
     done: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class Watcher:
-    """Lets requests wait for jobs."""
+    """Lets requests wait for jobs and cone-beam checks."""
 
     def __init__(self, store: JobStore) -> None:
         self._store = store
         self._waiters: set[_Waiter] = set()
         self._polling: asyncio.Task[None] | None = None
 
-    async def wait(self, job_ids: Collection[str], timeout_s: float, *, for_report: bool = False) -> None:
-        """Returns once all of these jobs have finished, and drawn their reports if asked, or after the timeout."""
-        waiter = _Waiter(job_ids, for_report)
+    async def wait(self, task_ids: Collection[str], timeout_s: float, *, for_report: bool = False) -> None:
+        """Returns once all of these tasks have finished, and drawn their reports if asked, or after the timeout."""
+        waiter = _Waiter(task_ids, for_report)
         self._waiters.add(waiter)
         if self._polling is None or self._polling.done():
             self._polling = asyncio.create_task(self._poll())
@@ -46,14 +46,17 @@ class Watcher:
     async def _poll(self) -> None:
         while waiters := list(self._waiters):
             with suppress(SQLAlchemyError):  # a restart of the database need not end the wait
-                states = await run_in_threadpool(self._states_of_active_jobs)
+                states = await run_in_threadpool(self._states_of_active_tasks)
                 for waiter in waiters:
-                    active = [states[job_id] for job_id in waiter.job_ids if job_id in states]
+                    active = [states[task_id] for task_id in waiter.task_ids if task_id in states]
                     if not any(waiter.for_report or state in UNFINISHED for state in active):
                         waiter.done.set()
             await asyncio.sleep(_INTERVAL_S)
 
-    def _states_of_active_jobs(self) -> dict[str, str]:
+    def _states_of_active_tasks(self) -> dict[str, str]:
+        states: dict[str, str] = {}
         with self._store.database.read() as session:
-            rows = session.execute(select(Job.id, Job.state).where(Job.work.in_([Work.WAITING, Work.LEASED])))
-            return dict(rows.all())
+            for table in TASK_TABLES:
+                active = select(table.id, table.state).where(table.work.in_([Work.WAITING, Work.LEASED]))
+                states.update(session.execute(active).all())
+        return states

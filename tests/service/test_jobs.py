@@ -143,7 +143,8 @@ def test_a_withheld_ct_is_released_by_naming_its_failed_checks(service, uncorrec
     assert hashlib.sha256(service.client.get(f"{path}/ct.zip").content).hexdigest() == job["ct_sha256"]
     assert "distortion" in service.client.get(f"{path}/qa.json").json()["accepted"]
     assert "&lt;b&gt;measured&lt;/b&gt; on a phantom" in service.client.get(f"{path}/report.html").text
-    assert service.release(job["id"], reason="a retry") == job
+    assert service.release(job["id"], reason=job["approval_reason"]) == job
+    assert "yours was not recorded" in service.release(job["id"], reason="on second thoughts")["notice"]
 
 
 def test_the_job_and_its_report_say_who_decided_and_why(service, mr_zip):

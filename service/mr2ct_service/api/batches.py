@@ -1,6 +1,7 @@
 """One upload of many patients, and one status to poll."""
 
 from collections import Counter
+from functools import partial
 
 from fastapi import APIRouter, Depends, Request, Response
 from starlette.concurrency import run_in_threadpool
@@ -11,7 +12,7 @@ from mr2ct_service.api.schemas import BatchView, SkippedSeries, Wait, job_view
 from mr2ct_service.api.uploads import UPLOAD_PROBLEMS, IdempotencyKey, ModelName, received, upload_body
 from mr2ct_workers.jobs.batches import find_batch, submit_batch
 from mr2ct_workers.jobs.labels import read_label
-from mr2ct_workers.jobs.submission import JobRequest
+from mr2ct_workers.jobs.submission import JobRequest, admit
 from mr2ct_workers.store.job_store import JobStore
 from mr2ct_workers.store.tables import Batch, State
 
@@ -34,7 +35,8 @@ async def create_batch(
 ) -> BatchView:
     """Upload an export of many series. Each that fits the model becomes a job; the others are listed as skipped."""
     job_request = JobRequest(model, caller.name, idempotency_key=idempotency_key)
-    async with received(request, gateway, job_request, Batch) as upload:
+    admit_batch = partial(admit, gateway.store, job_request, Batch)
+    async with received(request, gateway, caller.name, admit_batch, model=model) as upload:
         batch = await run_in_threadpool(submit_batch, gateway.store, upload, job_request)
     response.headers["Location"] = f"/v1/batches/{batch.id}"
     return await run_in_threadpool(_batch_view, gateway.store, batch.id)

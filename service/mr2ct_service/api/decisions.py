@@ -19,7 +19,7 @@ def approve_job(gateway: TheGateway, caller: Approver, id: str, approval: Approv
     """Release a CT that was withheld, awaits review or is on hold. It can be downloaded as soon as this answers."""
     job = approve(gateway.store, id, caller.name, approval.checks, approval.reason)
     view = job_view(gateway.store, job)
-    if job.approved_at and job.approved_by != caller.name:
+    if job.approved_at and (job.approved_by, job.approval_reason) != (caller.name, approval.reason):
         view.notice = _second_decision(f"{job.approved_by} had already approved this CT", job.approved_at)
     return view
 
@@ -29,14 +29,14 @@ def reject_job(gateway: TheGateway, caller: Approver, id: str, rejection: Reject
     """Withhold a CT for good, whatever its verdict. From then on it gets 409, and no route sends any more of it."""
     job = reject(gateway.store, id, caller.name, rejection.reason)
     view = job_view(gateway.store, job)
-    if job.rejected_at and job.rejected_by != caller.name:
+    if job.rejected_at and (job.rejected_by, job.rejection_reason) != (caller.name, rejection.reason):
         view.notice = _second_decision(f"{job.rejected_by} had already rejected this CT", job.rejected_at)
     return view
 
 
 @router.post("/v1/jobs/{id}/dismiss", responses=problems(403, 409))
 def dismiss_job(gateway: TheGateway, caller: AnyCaller, id: str) -> JobView:
-    """Take a refusal, a series that was passed over or a recall off the worklist."""
+    """Take a refusal, a series that was passed over, a recall or a cone-beam alert off the worklist."""
     _require_own(caller, gateway.store.job(id))
     return job_view(gateway.store, dismiss(gateway.store, id, caller.name))
 

@@ -17,6 +17,8 @@ from mr2ct_service.api.dicomweb_store import TheRoute, Uid
 from mr2ct_service.api.problems import problems
 from mr2ct_workers.errors import ConflictError, NotFoundError
 from mr2ct_workers.jobs.clearance import DamagedResultError, Outgoing, may_leave
+from mr2ct_workers.jobs.labels import read_label
+from mr2ct_workers.jobs.same_series import same_patient
 from mr2ct_workers.store.tables import Job
 
 router = APIRouter(prefix="/dicom-web/{name}", tags=["DICOMweb"], responses=problems(401, 403, 404, 422, 503))
@@ -44,12 +46,27 @@ class _Retrieval:
             raise HTTPException(406, "The instances are given in explicit little endian. Ask for transfer-syntax=*.")
 
     def answer(self, series: str | None = None, instance: str | None = None) -> Response:
+        if series is None:
+            self._require_one_patient()
         parts = [(ct, path) for ct in self._cleared(series) for path in self._files(ct, series, instance)]
         if not parts:
             raise NotFoundError("There is no such instance.")
         boundary = secrets.token_hex(16)
         media_type = f'multipart/related; type="application/dicom"; boundary={boundary}'
         return StreamingResponse(_multipart(parts, boundary), media_type=media_type)
+
+    def _require_one_patient(self) -> None:
+        """A CT's series UID is mr2ct's own, but two patients' MRs can share a study UID, as after a corrected ID."""
+        query = select(Job).where(Job.study_uid == self._study, Job.series_uid.is_not(None))
+        with self._store.database.read() as session:
+            jobs = [job for job in session.scalars(query.order_by(Job.number)) if not job.withdrawn]
+        labels = [read_label(self._store.storage.job(job.id)) for job in jobs]
+        for job, label in zip(jobs[1:], labels[1:], strict=True):
+            if not same_patient(labels[0], label, by_name_too=True):
+                raise ConflictError(
+                    f"Jobs {jobs[0].id} and {job.id} have this study UID, but different patients. "
+                    "Reject or erase the wrong one, or retrieve the CT by its series UID."
+                )
 
     def _cleared(self, series: str | None) -> list[Outgoing]:
         query = select(Job).filter_by(study_uid=self._study, model=self._route.model, erased_at=None)

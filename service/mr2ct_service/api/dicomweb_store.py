@@ -15,12 +15,13 @@ from mr2ct_service.api.access import AnyCaller, TheGateway
 from mr2ct_service.api.problems import problems
 from mr2ct_service.api.uploads import received
 from mr2ct_service.gateway import Gateway
-from mr2ct_workers.jobs.submission import JobRequest, Upload, require_model
+from mr2ct_workers.jobs.catalogue import require_model
+from mr2ct_workers.jobs.submission import JobRequest, Upload, admit
 from mr2ct_workers.routing.closing import close_now
 from mr2ct_workers.routing.inbox import OpenSeries, Origin, Transfer
 from mr2ct_workers.routing.routes import Route
 from mr2ct_workers.store.storage import files_in
-from mr2ct_workers.store.tables import State
+from mr2ct_workers.store.tables import Job, State
 
 if TYPE_CHECKING:
     from mr2ct.io.dicom.read.transfer import Identity
@@ -43,7 +44,11 @@ _STOW: dict[str, Any] = {
 
 Uid = Annotated[str, Path(max_length=64, pattern=r"^[0-9.]+$")]
 Complete = Annotated[
-    bool, Query(description="Each series is whole, so its job is made now and named in `Location` and `Link`")
+    bool,
+    Query(
+        description="Each series is whole, so its job is made now and named in `Location` and `Link`, "
+        "unless it waits for another channel"
+    ),
 ]
 
 
@@ -83,8 +88,9 @@ async def _stow(request: Request, gateway: Gateway, origin: Origin, study: str |
     media_type = request.headers.get("content-type", "").lower()
     if not media_type.startswith("multipart/related") or re.search(r"application/dicom\+", media_type):
         raise HTTPException(415, 'Send multipart/related; type="application/dicom".')
-    job_request = JobRequest(origin.route.model, origin.submitted_by)
-    async with received(request, gateway, job_request, on_break=partial(_mark_cut_series, gateway, origin)) as upload:
+    admit_job = partial(admit, gateway.store, JobRequest(origin.route.model, origin.submitted_by), Job)
+    mark_cut_series = partial(_mark_cut_series, gateway, origin)
+    async with received(request, gateway, origin.submitted_by, admit_job, on_break=mark_cut_series) as upload:
         return await run_in_threadpool(_store, gateway, origin, upload.path, study, complete)
 
 

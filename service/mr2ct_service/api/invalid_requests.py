@@ -9,7 +9,7 @@ _ADVICE_BY_NAME = {
     "reason": "Give a reason, of up to 2,000 characters.",
     "checks": 'Give `checks` as a list of the checks\' names, such as ["distortion"].',
     "model": "Name a model with `model`. GET /v1/models lists them.",
-    "series": "Give the series' ID, number or UID: letters, digits, dots and hyphens only.",
+    "series": "Give the series' ID, number or UID: letters, digits, dots and hyphens, and commas between several.",
     "cursor": "Give `cursor` as the `next_cursor` of the page before.",
     "patient": "Search with up to 200 characters of the patient's name or ID.",
     "limit": "Give `limit` as a whole number from 1 to 1,000.",

@@ -1,5 +1,6 @@
 """Submit, poll, list and search jobs."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
@@ -10,18 +11,14 @@ from mr2ct_service.api.access import AnyCaller, TheGateway, authenticate
 from mr2ct_service.api.paging import page
 from mr2ct_service.api.problems import problems
 from mr2ct_service.api.schemas import JobPage, JobQuery, JobSearch, JobView, Wait, job_view
-from mr2ct_service.api.uploads import UPLOAD_PROBLEMS, IdempotencyKey, ModelName, received, upload_body
+from mr2ct_service.api.uploads import UPLOAD_PROBLEMS, IdempotencyKey, ModelName, SeriesId, received, upload_body
 from mr2ct_service.gateway import Gateway
-from mr2ct_workers.jobs.submission import JobRequest, submit
+from mr2ct_workers.jobs.submission import JobRequest, admit, submit
 from mr2ct_workers.jobs.worklist import JobFilter, attention_counts
-from mr2ct_workers.store.tables import UNFINISHED
+from mr2ct_workers.store.tables import UNFINISHED, Job
 
 router = APIRouter(tags=["jobs"], dependencies=[Depends(authenticate)], responses=problems(401, 422, 503))
 
-SeriesId = Annotated[
-    str | None,
-    Query(max_length=128, pattern=r"^[\w.-]*$", description="An ID from `mr2ct inspect`, a series number or a UID"),
-]
 Reuse = Annotated[bool, Query(description="If this MR was submitted so before and is still stored, give that job")]
 
 
@@ -46,7 +43,8 @@ async def submit_job(
     The answer comes once the upload and the job are on disk.
     """
     job_request = JobRequest(model, caller.name, series or None, idempotency_key)
-    async with received(request, gateway, job_request) as upload:
+    admit_job = partial(admit, gateway.store, job_request, Job)
+    async with received(request, gateway, caller.name, admit_job, model=model) as upload:
         job = await run_in_threadpool(submit, gateway.store, upload, job_request, reuse=reuse)
     response.headers["Location"] = f"/v1/jobs/{job.id}"
     return await run_in_threadpool(job_view, gateway.store, job)

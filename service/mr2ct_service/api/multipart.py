@@ -8,7 +8,9 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 from starlette.exceptions import HTTPException
 
+from mr2ct.bundle.channels import Channels
 from mr2ct.core.errors import LimitError, UsageError
+from mr2ct_workers.jobs.channel_files import ChannelFileNames
 from mr2ct_workers.store.storage import JobFolder
 
 _MALFORMED = "The multipart body is malformed or cut short."
@@ -18,9 +20,10 @@ _QUERY_PARAMETERS = (b"model", b"series")
 class MultipartWriter:
     """Takes a multipart body piece by piece."""
 
-    def __init__(self, boundary: bytes, folder: JobFolder, max_files: int) -> None:
+    def __init__(self, boundary: bytes, folder: JobFolder, max_files: int, channels: Channels = ()) -> None:
         self._folder = folder
         self._max_files = max_files
+        self._channel_names = ChannelFileNames(channels)
         self._headers: dict[bytes, bytes] = {}
         self._name, self._value = b"", b""
         self._file: BinaryIO | None = None
@@ -89,13 +92,15 @@ class MultipartWriter:
         self._file = path.open("xb")
 
     def _path(self, root: Path, options: dict[bytes, bytes]) -> Path:
-        """The part's file, named by numbers. They keep only what the reader needs to notice a damaged slice:
-        which files shared a folder, and whether a file was named like a slice.
+        """The part's file, named by numbers. They keep only what the reader needs: which files shared a folder,
+        whether a file was named like a slice, and which channel a volume is.
         """
         name = PurePosixPath(options.get(b"filename", b"").decode("latin-1").replace("\\", "/"))
         subfolder = self._subfolders.setdefault(name.parent, len(self._subfolders))
         if name.name.startswith("._"):
             suffix = ".other"
+        elif root == self._folder.input and (channel_name := self._channel_names.stored_name(name)):
+            return root / str(subfolder) / channel_name
         elif name.suffix.lower() in (".dcm", ".ima"):
             suffix = ".dcm"
         else:

@@ -31,7 +31,7 @@ _MEANINGS = {
     400: "The request cannot be parsed",
     401: "The key is missing or wrong",
     403: "The key's role does not allow this",
-    404: "No such job or batch",
+    404: "No such job, batch or check",
     406: "The answer cannot be given in a form that `Accept` allows",
     408: "The upload stalled",
     409: "The job's state, or an earlier use of the idempotency key, does not allow this",

@@ -27,8 +27,10 @@ _REPORT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; 
 MaskName = Annotated[str, Path(max_length=40, pattern=r"^[a-z-]+$", examples=["body"])]
 
 
-def _download(media_type: str) -> dict[str, Any]:
-    return {"response_class": Response, "responses": {200: {"description": "The file", "content": {media_type: {}}}}}
+def download_of(media_type: str, *refusals: int) -> dict[str, Any]:
+    """Describes an answer that is a file, for an endpoint's decorator."""
+    file = {"description": "The file", "content": {media_type: {}}}
+    return {"response_class": Response, "responses": {200: file, **problems(*refusals)}}
 
 
 def require_result(job: Job) -> Job:
@@ -43,7 +45,13 @@ def may_see_pictures(caller: Caller, job: Job) -> bool:
     return caller.role == Role.APPROVER or not job.why_withheld
 
 
-@router.get("/v1/jobs/{id}/ct.zip", **_download("application/zip"))
+def report_answer(report: str, caller: Caller, job: Job) -> Response:
+    """A report that pictures the job's CT, as far as the caller may see that."""
+    shown = report if may_see_pictures(caller, job) else without_pictures(report)
+    return HTMLResponse(shown, headers={"Content-Security-Policy": _REPORT_POLICY})
+
+
+@router.get("/v1/jobs/{id}/ct.zip", **download_of("application/zip"))
 def download_ct(gateway: TheGateway, caller: AnyCaller, id: str) -> Response:
     """The CT's DICOM slices, or ct.nii.gz for NIfTI input. Its SHA-256 is the job's `ct_sha256`."""
     outgoing = may_leave(gateway.store, id, unattended=False)
@@ -53,13 +61,13 @@ def download_ct(gateway: TheGateway, caller: AnyCaller, id: str) -> Response:
     return StreamingResponse(_chunks(outgoing), media_type="application/zip", headers=headers)
 
 
-@router.get("/v1/jobs/{id}/rtstruct.dcm", **_download("application/dicom"))
+@router.get("/v1/jobs/{id}/rtstruct.dcm", **download_of("application/dicom"))
 def download_structures(gateway: TheGateway, caller: AnyCaller, id: str) -> Response:
     """The body outline and the other structures, on the CT's slices. Withheld with the CT."""
     return _companion(gateway.store, id, caller, RTSTRUCT_FILE, "application/dicom")
 
 
-@router.get("/v1/jobs/{id}/uncertainty.nii.gz", **_download("application/gzip"))
+@router.get("/v1/jobs/{id}/uncertainty.nii.gz", **download_of("application/gzip"))
 def download_uncertainty(gateway: TheGateway, caller: AnyCaller, id: str) -> Response:
     """The map of the model's disagreement with itself."""
     path = gateway.store.storage.job(require_result(gateway.store.job(id)).id).result / UNCERTAINTY_FILE
@@ -69,13 +77,13 @@ def download_uncertainty(gateway: TheGateway, caller: AnyCaller, id: str) -> Res
     return FileResponse(path, media_type="application/gzip", filename=UNCERTAINTY_FILE)
 
 
-@router.get("/v1/jobs/{id}/{mask}.nii.gz", **_download("application/gzip"))
+@router.get("/v1/jobs/{id}/{mask}.nii.gz", **download_of("application/gzip"))
 def download_mask(gateway: TheGateway, caller: AnyCaller, id: str, mask: MaskName) -> Response:
     """For NIfTI input: the outline as `body`, or another structure such as `signal-void`. Withheld with the CT."""
     return _companion(gateway.store, id, caller, f"{mask}.nii.gz", "application/gzip")
 
 
-@router.get("/v1/jobs/{id}/qa.json", **_download("application/json"))
+@router.get("/v1/jobs/{id}/qa.json", **download_of("application/json"))
 def download_qa(gateway: TheGateway, caller: AnyCaller, id: str) -> Response:
     """The checks, the verdict and the provenance. Given for a withheld CT too, and kept after erasure."""
     with gateway.store.database.read() as session:
@@ -86,7 +94,7 @@ def download_qa(gateway: TheGateway, caller: AnyCaller, id: str) -> Response:
     return Response(qa_json, media_type="application/json")
 
 
-@router.get("/v1/jobs/{id}/report.html", **_download("text/html"))
+@router.get("/v1/jobs/{id}/report.html", **download_of("text/html"))
 async def download_report(gateway: TheGateway, caller: AnyCaller, id: str) -> Response:
     """The report. It is drawn just after the job ends, and this request waits for that.
 
@@ -120,7 +128,5 @@ def _report(store: JobStore, job_id: str, caller: Caller) -> Response:
     except FileNotFoundError:
         cause = "could not be drawn; qa.json holds the checks" if job.work == Work.DONE else "is not drawn yet"
         raise ConflictError(f"The report {cause}.") from None
-    if not may_see_pictures(caller, job):
-        report = without_pictures(report)
     store.audit(caller.name, "download", job_id, file=REPORT_FILE)
-    return HTMLResponse(report, headers={"Content-Security-Policy": _REPORT_POLICY})
+    return report_answer(report, caller, job)

@@ -20,6 +20,7 @@ PageSize = Annotated[int, Query(ge=1, le=1000)]
 Cursor = Annotated[int | None, Query(ge=0, le=2**31 - 1, description="`next_cursor` of the page before")]
 TextFilter = Annotated[str | None, Query(max_length=128, pattern=r"^[ -~]*$")]
 Ascii = Annotated[str, StringConstraints(max_length=128, pattern=r"^[ -~]*$")]
+Verdict = Literal["pass", "review", "fail"]
 Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000, pattern=r"^[^\x00]*$")]
 
 
@@ -36,7 +37,7 @@ class JobView(Schema):
     state: State
     progress: int = Field(ge=0, le=100)
     stage: str | None
-    verdict: Literal["pass", "review", "fail"] | None
+    verdict: Verdict | None
     reasons: str | None = Field(description="One line for each check that did not pass: its name, a colon, and why")
     error: str | None = Field(description="Why the job was rejected, failed or skipped")
     cleared: bool = Field(description="The CT passed or was approved, so it may go to a planning system")
@@ -81,6 +82,8 @@ class JobView(Schema):
     delivery_attempts: int
     delivered_at: datetime | None
     destinations_hold: str | None = Field(description="How many files each destination has been sent")
+    cbct_at: datetime | None = Field(description="When its latest cone-beam CT was submitted")
+    cbct_verdict: Verdict | None = Field(description="That of the latest cone-beam check to give one")
     notice: str | None = Field(None, description="Only in the answer to a decision: that another one was earlier")
 
 
@@ -103,8 +106,8 @@ def utc_text(seconds: float) -> str:
 class JobQuery(BaseModel):
     """The filters of the job list. A job must match all that are given."""
 
-    attention: Literal["any", "approval", "withheld", "refused", "stuck", "recall", "passed-over"] | None = Field(
-        None, description="Why the job needs a person"
+    attention: Literal["any", "approval", "withheld", "refused", "stuck", "recall", "cbct", "passed-over"] | None = (
+        Field(None, description="Why the job needs a person")
     )
     state: State | None = None
     series_uid: Ascii | None = Field(None, description="The synthetic CT's")
@@ -157,7 +160,7 @@ class SeriesChoices(Schema):
 class ChosenSeries(BaseModel):
     """The series to convert."""
 
-    series: Ascii
+    series: Annotated[str, StringConstraints(max_length=600, pattern=r"^[ -~]*$")]
 
 
 class SkippedSeries(Schema):
@@ -184,6 +187,29 @@ class BatchView(Schema):
     skipped: list[SkippedSeries]
     submitted_by: str
     created_at: datetime
+
+
+class ConeBeamView(Schema):
+    """One comparison of a job's CT with a cone-beam CT."""
+
+    id: str
+    job_id: str
+    state: State = Field(description="`succeeded` if there is a verdict, and `rejected` if the upload was refused")
+    verdict: Verdict | None
+    reasons: str | None = Field(description="One line for each check that did not pass: its name, a colon, and why")
+    error: str | None
+    series: str | None
+    input_sha256: str
+    attempts: int
+    submitted_by: str
+    created_at: datetime
+    finished_at: datetime | None
+
+
+class ConeBeamList(Schema):
+    """A job's cone-beam checks, newest first."""
+
+    checks: list[ConeBeamView]
 
 
 class AuditView(Schema):

@@ -9,17 +9,26 @@ from fastapi.concurrency import contextmanager_in_threadpool
 from python_multipart.multipart import parse_options_header
 from starlette.concurrency import run_in_threadpool
 
+from mr2ct.bundle.channels import Channels
 from mr2ct.io.exports import open_export
 from mr2ct_service.api.middleware import too_large
 from mr2ct_service.api.multipart import MultipartWriter
 from mr2ct_service.gateway import Gateway
 from mr2ct_workers.errors import DISK_FULL
-from mr2ct_workers.jobs.submission import JobRequest, Upload, admit, staging
-from mr2ct_workers.store.tables import Batch, Job
+from mr2ct_workers.jobs.catalogue import channels_of
+from mr2ct_workers.jobs.submission import Upload, staging
 
 _WRITE_BYTES = 1 << 20
 
 ModelName = Annotated[str, Query(max_length=100, description="A name from /v1/models", examples=["brain-t1"])]
+SeriesId = Annotated[
+    str | None,
+    Query(
+        max_length=600,
+        pattern=r"^[\w.-]*(, ?[\w.-]+)*$",
+        description="An ID from `mr2ct inspect`, a series number or a UID. For several channels, put commas between.",
+    ),
+]
 IdempotencyKey = Annotated[
     str | None, Header(max_length=255, description="Repeating a request with the same key gives the first answer")
 ]
@@ -41,25 +50,29 @@ def upload_body(**file_fields: str) -> dict[str, Any]:
 async def received(
     request: Request,
     gateway: Gateway,
-    job_request: JobRequest,
-    table: type[Job] | type[Batch] = Job,
+    submitter: str,
+    admit: Callable[[], None],
+    *,
+    model: str | None = None,
     on_break: Callable[[Upload], None] | None = None,
 ) -> AsyncIterator[Upload]:
     """Checks the limits and writes the body to a staging folder, which is removed unless the block submits it.
 
+    `admit` raises if the request is refused whatever its body. `model` says which files are named after channels.
     `on_break` is shown what had arrived of a body that is then refused or cut off.
     """
     request.state.max_body_bytes = gateway.settings.max_upload_bytes
     declared_bytes = int(request.headers.get("content-length", 0))
     if declared_bytes > gateway.settings.max_upload_bytes:
         raise too_large(gateway.settings.max_upload_bytes)
-    await run_in_threadpool(admit, gateway.store, job_request, table)  # type: ignore[arg-type]
-    gateway.submission_rate.count(job_request.submitted_by)
+    await run_in_threadpool(admit)
+    gateway.submission_rate.count(submitter)
     await run_in_threadpool(_require_space, gateway, declared_bytes)
+    channels = await run_in_threadpool(channels_of, model) if model else ()
 
     async with contextmanager_in_threadpool(staging(gateway.store)) as upload:
         try:
-            await _write_body(request, gateway, upload)
+            await _write_body(request, gateway, upload, channels)
         except BaseException:
             if on_break:
                 await run_in_threadpool(on_break, upload)
@@ -68,10 +81,11 @@ async def received(
         yield upload
 
 
-async def _write_body(request: Request, gateway: Gateway, upload: Upload) -> None:
+async def _write_body(request: Request, gateway: Gateway, upload: Upload, channels: Channels) -> None:
     media_type, options = parse_options_header(request.headers.get("content-type"))
     if media_type.startswith(b"multipart/"):
-        with closing(MultipartWriter(options.get(b"boundary", b""), upload, gateway.settings.max_files)) as parts:
+        parts = MultipartWriter(options.get(b"boundary", b""), upload, gateway.settings.max_files, channels)
+        with closing(parts):
             await _stream_body(request, gateway, parts.write)
             parts.require_complete()
     else:

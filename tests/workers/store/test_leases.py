@@ -1,7 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from sqlalchemy import true
 
 from mr2ct_workers.store.leases import Lease, LeaseLostError, claim_oldest, take_back
 
@@ -17,7 +16,7 @@ def test_a_job_that_was_taken_back_goes_first_and_fails_after_three_attempts(sto
     first, second = queue_job(), queue_job()
     for _ in range(3):
         assert claim_oldest(store, "worker").id == first.id
-        take_back(store, true(), "It died.")
+        take_back(store, "It died.", worker="worker")
     assert (store.job(first.id).state, store.job(first.id).error) == ("failed", "It died. It was tried 3 times.")
     assert claim_oldest(store, "worker").id == second.id
 
@@ -25,7 +24,7 @@ def test_a_job_that_was_taken_back_goes_first_and_fails_after_three_attempts(sto
 def test_stopping_the_service_costs_no_attempt_but_ends_the_lease(store, queue_job):
     queue_job()
     old = claim_oldest(store, "worker")
-    take_back(store, true(), "Stopped.", count_attempt=False)
+    take_back(store, "Stopped.", worker="worker", count_attempt=False)
     assert claim_oldest(store, "worker").attempts == 1
     with pytest.raises(LeaseLostError), Lease(store, old).row():
         pass

@@ -15,7 +15,7 @@ from mr2ct_workers.jobs.split import Split, SplitSeries
 from mr2ct_workers.jobs.submission import JobRequest, Upload, enqueue, new_job, replay
 from mr2ct_workers.store.job_store import JobStore
 from mr2ct_workers.store.storage import JobFolder, content_sha256
-from mr2ct_workers.store.tables import Batch, Job, State, Work, new_id
+from mr2ct_workers.store.tables import Batch, Job, State, new_id
 
 _SPLITS_AT_ONCE = threading.Semaphore(2)
 
@@ -39,7 +39,7 @@ def submit_batch(store: JobStore, upload: Upload, request: JobRequest) -> Batch:
     jobs = []
     for series in split.series:
         folder = JobFolder(upload.staging_folder / series.folder)
-        own_request = replace(request, series=None if series.is_nifti else series.id, idempotency_key=None)
+        own_request = replace(request, series=series.series, idempotency_key=None)
         if series.skip_reason:
             job = _skipped_job(folder, own_request, series)
             facts = {"series": series.id, "series_uid": series.series_uid, "description": series.description}
@@ -56,8 +56,7 @@ def _skipped_job(folder: JobFolder, request: JobRequest, series: SplitSeries) ->
     write_label(folder, series.label)
     job = Job(id=new_id(), model=request.model, series=request.series, submitted_by=request.submitted_by)
     job.input_sha256 = job.request_sha256 = content_sha256(folder.input)
-    job.finish(State.SKIPPED, str(series.skip_reason).replace("\0", ""))
-    job.work = Work.DONE
+    job.end(State.SKIPPED, series.skip_reason)
     return job
 
 

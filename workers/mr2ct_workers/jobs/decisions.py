@@ -14,7 +14,7 @@ from mr2ct.result.files import QA_FILE
 from mr2ct_workers.errors import ConflictError
 from mr2ct_workers.store.job_store import JobStore, audit_job, find_job
 from mr2ct_workers.store.storage import flush_tree, locked
-from mr2ct_workers.store.tables import Attention, Job, State, Work
+from mr2ct_workers.store.tables import Attention, Job, State
 
 log = logging.getLogger(__name__)
 
@@ -71,15 +71,18 @@ def reject(store: JobStore, job_id: str, approver: str, reason: str) -> Job:
 
 
 def dismiss(store: JobStore, job_id: str, actor: str) -> Job:
-    """Takes a refusal, a series that was passed over or a recall off the worklist."""
+    """Takes a refusal, a series that was passed over, a recall or a cone-beam alert off the worklist."""
     with store.database.write() as session:
         job = find_job(session, job_id, lock=True)
         if job.attention in (Attention.APPROVAL, Attention.WITHHELD, Attention.STUCK):
             raise ConflictError("This job has a CT that still needs a decision. Approve, reject or erase it.")
         if job.attention:
+            audit_job(session, job, actor, "dismiss", attention=job.attention)
+        if job.attention == Attention.CBCT:
+            job.cbct_alert = False
+        elif job.attention:
             job.dismissed_by = actor
             job.dismissed_at = time.time()
-            audit_job(session, job, actor, "dismiss", attention=job.attention)
     return job
 
 
@@ -94,8 +97,7 @@ def supersede(session: Session, old: Job, new: Job) -> None:
     """Withdraws a job for good in favour of a later one of the same series."""
     old.superseded_by = new.id
     if not old.finished:
-        old.finish(State.CANCELLED, "The series arrived again, so a later job has taken its place.")
-        old.work = Work.DONE
+        old.end(State.CANCELLED, "The series arrived again, so a later job has taken its place.")
     audit_job(session, old, new.submitted_by, "supersede", by=new.id)
 
 

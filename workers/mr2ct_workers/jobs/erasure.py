@@ -6,9 +6,10 @@ from contextlib import suppress
 
 from sqlalchemy.orm import Session
 
-from mr2ct_workers.store.job_store import JobStore, audit_job, find_job
+from mr2ct_workers.jobs.patient_index import forget_patient
+from mr2ct_workers.store.job_store import JobStore, audit_job, checks_of, find_job
 from mr2ct_workers.store.storage import locked, remove_tree
-from mr2ct_workers.store.tables import Job, State, Work
+from mr2ct_workers.store.tables import Job, State
 
 log = logging.getLogger(__name__)
 
@@ -20,16 +21,17 @@ def erase(store: JobStore, job_id: str, actor: str) -> Job:
         if job.erased_at is None:
             mark_erased(session, job, actor)
             log.info("job erased", extra={"job": job.id, "actor": actor})
-    remove_tree(store.storage.scratch(job.lease_id))
+        tasks = [job, *checks_of(session, job.id)]
+    for task in tasks:
+        remove_tree(store.storage.scratch(task.lease_id))
     remove_files(store, job.id)
     return job
 
 
 def mark_erased(session: Session, job: Job, actor: str) -> None:
     """Records an erasure, after which no door gives anything out and the sweep removes what is left."""
-    if not job.finished:
-        job.finish(State.CANCELLED)
-    job.work = Work.DONE
+    for task in (job, *checks_of(session, job.id, lock=True)):
+        task.end(State.CANCELLED)
     job.erased_by = actor
     job.erased_at = time.time()
     audit_job(session, job, actor, "erase", state=job.state, input_sha256=job.input_sha256, ct_sha256=job.ct_sha256)
@@ -42,5 +44,6 @@ def remove_files(store: JobStore, job_id: str) -> None:
         for content in folder.glob("*/"):
             remove_tree(content)
     remove_tree(folder)  # NFS cannot remove the lock file while it is open
+    forget_patient(store, store.job(job_id))
     with store.database.write() as session:
         find_job(session, job_id, lock=True).files_stored = False

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field, ValidationError
 
+from mr2ct.bundle.channels import Channels
 from mr2ct.core.atomic_files import replace_text
 from mr2ct.core.errors import InputError
 from mr2ct.core.settings import Settings
 from mr2ct.io.exports import File, open_export
+from mr2ct_workers.jobs.catalogue import channels_of
 from mr2ct_workers.store.storage import JobFolder
 
 if TYPE_CHECKING:
@@ -26,7 +28,7 @@ _NAMED_PATIENTS = 20
 
 
 class SeriesChoice(BaseModel):
-    """One of an upload's several series."""
+    """One of an upload's several series or, for a model with several channels, one set of them."""
 
     series: str = Field(description="Its ID, as `series` takes it")
     description: str
@@ -67,29 +69,51 @@ def label_from_sample(folder: JobFolder, settings: Settings) -> JobLabel:
     return JobLabel()
 
 
-def label_from_all_headers(folder: JobFolder, series: str | None, settings: Settings) -> JobLabel:
+def label_from_all_headers(folder: JobFolder, model: str, series: str | None, settings: Settings) -> JobLabel:
     """Labels an input by the series that it names, and lists the series to choose from if there are several."""
     from mr2ct.io.series import inspect
 
     try:
-        return label_from_parts(inspect(folder.input, settings), series)
+        return label_from_parts(inspect(folder.input, settings), series, channels_of(model))
     except InputError:
         return label_from_sample(folder, settings)
 
 
-def label_from_parts(parts: Sequence["Part"], series: str | None = None) -> JobLabel:
+def label_from_parts(parts: Sequence["Part"], series: str | None = None, channels: Channels = ()) -> JobLabel:
     """The label of an input that holds these parts."""
+    from mr2ct.io.channels import channel_sets, fits
+
     volumes = [part for part in parts if part.modality in ("MR", "NIfTI")]
-    named = [part for part in parts if series in (part.id, part.series_uid, part.id.split("-")[0])]
-    label = _merged([_label_of_part(part) for part in named or volumes or parts])
-    if len(volumes) > 1 or (series and not named):
+    choices = [[part] for part in volumes]
+    if channels:
+        volumes = [part for part in volumes if any(fits(channel, part) for channel in channels)]
+        choices = channel_sets(volumes, channels)
+    names = {name.strip() for name in series.split(",")} if series else set()
+    named = [part for part in parts if names & {part.id, part.series_uid, part.id.split("-")[0]}]
+    meant = [choice for choice in choices if set(choice) == set(named or volumes)]
+    label = label_of_set(meant[0]) if meant else _merged([label_of_set([one]) for one in named or volumes or parts])
+    if len(volumes) > max(len(channels), 1) or (series and not named):
         label.choices = [
             SeriesChoice(
-                series=part.id, description=str(part), patient_id=own.id, patient_name=own.name, problem=part.problem
+                series=series_of_set(choice),
+                description=str(own.series_description),
+                patient_id=own.id,
+                patient_name=own.name,
+                problem=choice[0].problem,
             )
-            for part, own in zip(volumes, map(_label_of_part, volumes), strict=True)
+            for choice, own in zip(choices, map(label_of_set, choices), strict=True)
         ]
     return label
+
+
+def label_of_set(parts: Sequence["Part"]) -> JobLabel:
+    """The label of one volume, or of one for each of a model's channels."""
+    return label_from_header(parts[0].header, " + ".join(map(str, parts)))
+
+
+def series_of_set(parts: Sequence["Part"]) -> str:
+    """The `series` that chooses these parts."""
+    return ",".join(part.id for part in parts)
 
 
 def label_from_header(header: "Dataset | None", description: str | None = None) -> JobLabel:
@@ -105,10 +129,6 @@ def label_from_header(header: "Dataset | None", description: str | None = None) 
         series_description=description or patient.series_description[:200] or None,
         series_uid="".join(filter(str.isprintable, str(header.get("SeriesInstanceUID") or "")[:128])) or None,
     )
-
-
-def _label_of_part(part: "Part") -> JobLabel:
-    return label_from_header(part.header, str(part))
 
 
 def _labels_of_files(files: Sequence[File]) -> Iterator[tuple[bool, JobLabel]]:

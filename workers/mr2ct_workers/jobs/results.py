@@ -10,7 +10,7 @@ from mr2ct_workers.jobs.labels import JobLabel, write_label
 from mr2ct_workers.store.job_store import JobStore
 from mr2ct_workers.store.leases import Lease
 from mr2ct_workers.store.storage import file_sha256, files_in, flush, flush_tree, remove_tree
-from mr2ct_workers.store.tables import State
+from mr2ct_workers.store.tables import Job, State
 
 if TYPE_CHECKING:
     from mr2ct.qa.record import QaRecord
@@ -36,7 +36,7 @@ def hashes_of(folder: Path) -> tuple[str, dict[str, str]]:
     return ct_sha256, {path.name: file_sha256(path) for path in companion_files(folder)}
 
 
-def publish(store: JobStore, lease: Lease, output: Path, qa: "QaRecord", label: JobLabel) -> None:
+def publish(store: JobStore, lease: Lease[Job], output: Path, qa: "QaRecord", label: JobLabel) -> None:
     """Moves what `convert` wrote into the job's folder and finishes the job, if the lease still holds."""
     from mr2ct.result.release import require_accepted
 

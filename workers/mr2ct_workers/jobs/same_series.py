@@ -5,7 +5,8 @@
 | has the same images        | It is superseded       | It is held        |
 | has other images           | Both are held          | Both are held     |
 
-Two plain uploads never affect each other: each caller holds the ID of its own job.
+Two plain uploads never affect each other: each caller holds the ID of its own job. WADO-RS, which is asked by UID,
+refuses a study that has several patients.
 """
 
 from dataclasses import dataclass, field

@@ -20,9 +20,9 @@ from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError, SQLAlchemyError
 from sqlalchemy.orm import Session
 
-import mr2ct_models
-from mr2ct.core.errors import InputError, UsageError
+from mr2ct.core.errors import InputError
 from mr2ct_workers.errors import BusyError, ConflictError
+from mr2ct_workers.jobs.catalogue import channels_of, require_model
 from mr2ct_workers.jobs.fingerprints import export_sha256
 from mr2ct_workers.jobs.labels import JobLabel, label_from_all_headers, label_from_sample, write_label
 from mr2ct_workers.jobs.same_series import consequences_of
@@ -96,13 +96,7 @@ def admit(store: JobStore, request: JobRequest, table: type[Row]) -> None:
     """Refuses, before the upload is received, what would be refused after it."""
     if _earlier(store, request, table) is None:
         require_model(request.model)
-        _require_room(store, store.waiting_count() + 1)
-
-
-def require_model(name: str) -> None:
-    """Refuses anything but the name of a model in the catalogue."""
-    if name not in (names := mr2ct_models.names()):
-        raise UsageError(f"There is no such model. Choose one of: {', '.join(names)}.")
+        require_room(store, store.waiting_count() + 1)
 
 
 def submit(store: JobStore, upload: Upload, request: JobRequest, *, reuse: bool = False) -> Job:
@@ -122,8 +116,8 @@ def new_job(store: JobStore, folder: JobFolder, request: JobRequest, label: JobL
     """Labels a staged folder, and returns the row for it, which is not stored yet."""
     if not any(folder.input.iterdir()):
         raise InputError("The upload holds no MR. Send a ZIP as the body, or files as multipart/form-data.")
-    if label is None and request.series:
-        label = label_from_all_headers(folder, request.series, store.settings)
+    if label is None and (request.series or channels_of(request.model)):
+        label = label_from_all_headers(folder, request.model, request.series, store.settings)
     elif label is None:
         label = label_from_sample(folder, store.settings)
     write_label(folder, label)
@@ -170,7 +164,7 @@ def enqueue(store: JobStore, request: JobRequest, owner: Row, jobs: Sequence[tup
     try:
         with store.database.write() as session:
             if waiting := sum(job.work != Work.DONE for job, _ in jobs):
-                _require_room(store, count_waiting(session) + waiting)
+                require_room(store, count_waiting(session) + waiting)
             session.add(owner)
             session.flush()
             for job, _ in jobs:
@@ -204,7 +198,8 @@ def _earlier(store: JobStore, request: JobRequest, table: type[Row]) -> Row | No
         return session.scalar(select(table).where(table.idempotency_key == request.stored_key))
 
 
-def _require_room(store: JobStore, queue_length: int) -> None:
+def require_room(store: JobStore, queue_length: int) -> None:
+    """Raises `BusyError` if the queue may not grow to this length."""
     if queue_length > (limit := store.settings.max_queue_length):
         raise BusyError(f"The queue holds at most {limit} jobs (MR2CT_MAX_QUEUE_LENGTH). Try again later.", 30)
 

@@ -14,7 +14,7 @@ from mr2ct_workers.jobs.submission import discard_staging
 from mr2ct_workers.store.job_store import JobStore
 from mr2ct_workers.store.leases import WORKER_LOST, take_back
 from mr2ct_workers.store.storage import locked, remove_tree
-from mr2ct_workers.store.tables import Attention, Job, LiveWorker, Work
+from mr2ct_workers.store.tables import TASK_TABLES, Attention, Job, LiveWorker, Work
 
 log = logging.getLogger(__name__)
 _ERASURES_PER_SWEEP = 20
@@ -24,8 +24,9 @@ _TIME_TO_LOCK_S = 2
 class Sweeper:
     """Does the housekeeping of one store."""
 
-    def __init__(self, store: JobStore) -> None:
+    def __init__(self, store: JobStore, *other_chores: Callable[[], None]) -> None:
         self._store = store
+        self._other_chores = other_chores
         self._app = celery_app(store.settings)
         self._stopping = threading.Event()
         self._failing: set[str] = set()
@@ -51,7 +52,7 @@ class Sweeper:
 
     def _keep_sweeping(self) -> None:
         while not self._stopping.wait(self._store.settings.sweep_interval_s):
-            for chore in (self.expire_leases, self.remove_leftovers, self.apply_retention):
+            for chore in (self.expire_leases, self.remove_leftovers, self.apply_retention, *self._other_chores):
                 self._attempt(chore)
 
     def _attempt(self, chore: Callable[[], None]) -> None:
@@ -80,7 +81,7 @@ class Sweeper:
         if self.expire_leases.__name__ in self._failing:
             database.engine.connect().close()
             self._stopping.wait(1)  # the database is back: let the workers renew first
-        take_back(self._store, Job.lease_until < database.now, WORKER_LOST)
+        take_back(self._store, WORKER_LOST)
         database.change(delete(LiveWorker).where(LiveWorker.alive_until < database.now))
 
     def remove_leftovers(self) -> None:
@@ -88,8 +89,10 @@ class Sweeper:
         storage = self._store.storage
         scratch = set(storage.work.iterdir())  # listed before the leases are, so a new one cannot be mistaken
         with self._store.database.read() as session:
-            leased = session.scalars(select(Job.lease_id).where(Job.work == Work.LEASED)).all()
-        for folder in scratch - set(map(storage.scratch, leased)):
+            for table in TASK_TABLES:
+                leases = session.scalars(select(table.lease_id).where(table.work == Work.LEASED))
+                scratch -= set(map(storage.scratch, leases))
+        for folder in scratch:
             remove_tree(folder)
         for folder in storage.staging.iterdir():
             with suppress(BlockingIOError, FileNotFoundError):
@@ -98,14 +101,15 @@ class Sweeper:
                         discard_staging(self._store, folder)
 
     def apply_retention(self) -> None:
-        """Erases old jobs, but none whose CT is still to be sent, is on hold, or must be recalled."""
+        """Erases old jobs, but none whose CT is still to be sent, is on hold, must be recalled, or is in doubt."""
         stored = select(Job.id).where(Job.files_stored == True).limit(_ERASURES_PER_SWEEP)  # noqa: E712 (uses the index)
         days = self._store.settings.retention_days
         cutoff = time.time() - days * 86400
         attention = func.coalesce(Job.attention, "")
         on_hold = Job.hold.is_not(None) & attention.in_([Attention.APPROVAL, Attention.WITHHELD])
-        kept = Job.awaits_sending | on_hold | (attention == Attention.RECALL)
-        old = stored.where(Job.finished_at < cutoff, func.coalesce(Job.approved_at, 0) < cutoff, ~kept)
+        kept = Job.awaits_sending | on_hold | attention.in_([Attention.RECALL, Attention.CBCT])
+        unused = [func.coalesce(used_at, 0) < cutoff for used_at in (Job.approved_at, Job.cbct_at)]
+        old = stored.where(Job.finished_at < cutoff, *unused, ~kept)
         with self._store.database.read() as session:
             half_erased = session.scalars(stored.where(Job.erased_at > 0)).all()
             expired = session.scalars(old).all() if days else []

@@ -1,25 +1,35 @@
 """A series that has gone quiet becomes a job. Late instances make a new job of the whole, which supersedes the first.
 
+For a model with channels, the series of a study are closed together, once each channel is there or has had its time.
 The series leaves the inbox last, and nothing of it is sent while it is there. So each step may be repeated.
 """
 
 import shutil
 import time
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
 
 from sqlalchemy import select
 
+from mr2ct_workers.jobs.catalogue import channels_of
 from mr2ct_workers.jobs.labels import label_from_sample, read_label
 from mr2ct_workers.jobs.same_series import from_same_door, same_patient
 from mr2ct_workers.jobs.submission import JobRequest, enqueue, new_job, staging
-from mr2ct_workers.routing.inbox import OpenSeries
-from mr2ct_workers.routing.selection import Selection, select_volume
+from mr2ct_workers.routing.inbox import OpenSeries, Origin
+from mr2ct_workers.routing.selection import Selection, select_volumes
 from mr2ct_workers.store.job_store import JobStore
 from mr2ct_workers.store.storage import JobFolder, remove_tree
-from mr2ct_workers.store.tables import Job, State, Work
+from mr2ct_workers.store.tables import Job, State
 
 _BROKEN = "The transfer broke off or an instance was refused, so slices may be missing. Send the series again."
 _DOUBTFUL = "A transfer of this series broke off, and only part of it was sent again, so slices may be missing."
 _REJECTED_BEFORE = "A person rejected an earlier CT of this series."
+_QUIET_PERIODS_FOR_A_CHANNEL = 30
+
+
+class _ChannelAwaitedError(Exception):
+    """The series stays in the inbox, since a channel may yet arrive."""
 
 
 def close_if_quiet(store: JobStore, series: OpenSeries, default_quiet_s: float, listening_since: float) -> None:
@@ -27,7 +37,10 @@ def close_if_quiet(store: JobStore, series: OpenSeries, default_quiet_s: float, 
 
     def is_quiet() -> bool:
         try:
-            quiet_s = series.origin().route.quiet_s or default_quiet_s
+            route = series.origin().route
+            quiet_s = route.quiet_s or default_quiet_s
+            if series.waiting_mark.exists():
+                quiet_s = route.channel_wait_s or _QUIET_PERIODS_FOR_A_CHANNEL * quiet_s
             return time.time() - max(series.origin_file.stat().st_mtime, listening_since) >= quiet_s
         except FileNotFoundError:
             return True
@@ -39,7 +52,7 @@ def close_if_quiet(store: JobStore, series: OpenSeries, default_quiet_s: float, 
 
 
 def close_now(store: JobStore, series: OpenSeries) -> Job | None:
-    """Closes a series at once. Returns its job, unless another gateway has closed it."""
+    """Closes a series at once. Returns its job, unless it waits for a channel or another gateway has closed it."""
     with series.locked():
         return _close_in_order(store, series)
 
@@ -47,7 +60,11 @@ def close_now(store: JobStore, series: OpenSeries) -> Job | None:
 def _close_in_order(store: JobStore, series: OpenSeries) -> Job | None:
     """Closes first what came earlier with the same UIDs under another patient, so that a correction comes last."""
     for other in sorted(map(OpenSeries, store.storage.arriving(series.key)), key=OpenSeries.last_arrival_ns):
-        job = _job_for(store, other) if other.origin_file.exists() and other.instances() else None
+        try:
+            job = _job_for(store, other, may_wait=other == series and not other.waiting_mark.exists())
+        except _ChannelAwaitedError:
+            other.waiting_mark.touch()
+            return None
         other.origin_file.unlink(missing_ok=True)
         remove_tree(other.path)
         if other == series:
@@ -55,19 +72,25 @@ def _close_in_order(store: JobStore, series: OpenSeries) -> Job | None:
     return None
 
 
-def _job_for(store: JobStore, series: OpenSeries) -> Job:
+def _job_for(store: JobStore, series: OpenSeries, may_wait: bool) -> Job | None:
+    if not series.origin_file.exists():
+        return None
     origin = series.origin()
+    if channels_of(origin.route.model):
+        _pass_over_other_series(store, series, origin)
+    if not series.instances():
+        return None
     with staging(store) as upload:
-        for path in series.instances():
-            shutil.copyfile(path, upload.input / path.name)
+        _copy_new(series.instances(), upload)
         latest = _latest_job(store, series, upload)
         earlier = latest if latest and not latest.erased_at else None
-        for path in store.storage.job(earlier.id).input.glob("*.dcm") if earlier else []:
-            if not (upload.input / path.name).exists():
-                shutil.copyfile(path, upload.input / path.name)
+        if earlier:
+            _copy_new(store.storage.job(earlier.id).input.glob("*.dcm"), upload)
 
-        selection = select_volume(upload, origin.route, store.settings)
-        request = JobRequest(origin.route.model, origin.submitted_by, selection.part_id)
+        selection = select_volumes(upload, origin.route, store.settings)
+        if selection.lacks_channel and may_wait:
+            raise _ChannelAwaitedError
+        request = JobRequest(origin.route.model, origin.submitted_by, selection.series)
         job = new_job(store, upload, request, selection.label)
         job.source_key = series.key
         job.route = origin.route.ae_title
@@ -78,15 +101,41 @@ def _job_for(store: JobStore, series: OpenSeries) -> Job:
             return earlier
 
         if selection.passed_over and not earlier:
-            job.finish(State.SKIPPED, selection.passed_over)
+            job.end(State.SKIPPED, selection.passed_over)
         elif refusal := _refusal(series, selection, job):
-            job.finish(State.REJECTED, refusal.replace("\0", ""))
-        if job.finished_at:
-            job.work = Work.DONE
+            job.end(State.REJECTED, refusal)
         if job.state != State.SKIPPED:
             job.delivery_due_at = 0 if origin.route.send_to else None
             job.hold = _hold(series, latest, job)
         return enqueue(store, request, job, [(job, upload)])
+
+
+def _pass_over_other_series(store: JobStore, study: OpenSeries, origin: Origin) -> None:
+    """Records each series of a study that is no channel, and takes it out, so that it has no bearing on the CT."""
+    from mr2ct.io.dicom.read.transfer import identify
+
+    by_series = defaultdict(list)
+    for path in study.instances():
+        by_series[identify(path).series_uid].append(path)
+    request = JobRequest(origin.route.model, origin.submitted_by)
+    for paths in by_series.values():
+        with staging(store) as upload:
+            _copy_new(paths, upload)
+            selection = select_volumes(upload, origin.route, store.settings)
+            if selection.passed_over:
+                job = new_job(store, upload, request, selection.label)
+                job.route = origin.route.ae_title
+                job.study_uid = selection.study_uid
+                job.end(State.SKIPPED, selection.passed_over)
+                enqueue(store, request, job, [(job, upload)])
+                for path in paths:
+                    path.unlink()
+
+
+def _copy_new(instances: Iterable[Path], upload: JobFolder) -> None:
+    for path in instances:
+        if not (upload.input / path.name).exists():
+            shutil.copyfile(path, upload.input / path.name)
 
 
 def _latest_job(store: JobStore, series: OpenSeries, arrived: JobFolder) -> Job | None:

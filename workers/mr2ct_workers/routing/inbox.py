@@ -6,6 +6,9 @@ inbox/<digit>/<key>/*.dcm        the instances as received, named by a hash of t
 inbox/<digit>/<key>/broken*      one for each transfer that has not ended in good order
 inbox/<digit>/<key>/done-*       one for each that has, with the names of the instances that it brought
 inbox/<digit>/<key>/hold         why the series' job must wait for a person, if it must
+inbox/<digit>/<key>/waiting      there while it is quiet, but lacks one of its model's channels
+
+For a model with channels, all series of a study count as one series here.
 """
 
 import hashlib
@@ -22,6 +25,7 @@ from pydantic import BaseModel
 
 from mr2ct.core.atomic_files import replace_text
 from mr2ct.core.errors import LimitError
+from mr2ct_workers.jobs.catalogue import channels_of
 from mr2ct_workers.routing.routes import Route
 from mr2ct_workers.store.job_store import JobStore
 from mr2ct_workers.store.storage import UID_DIGITS, flush, locked
@@ -58,6 +62,11 @@ class OpenSeries:
     def hold_file(self) -> Path:
         """The file with the reason to hold its job."""
         return self.path / "hold"
+
+    @property
+    def waiting_mark(self) -> Path:
+        """The file that says that it waits for a channel."""
+        return self.path / "waiting"
 
     def origin(self) -> Origin:
         """The door and the sender of its first instance."""
@@ -110,6 +119,7 @@ class Transfer:
         self._store = store
         self._origin = origin
         self._max_series_bytes = max_series_bytes
+        self._by_study = bool(channels_of(origin.route.model))
         self._id = new_id()
         self._tallies: dict[OpenSeries, _Tally] = {}
         self.lost_an_instance = False
@@ -118,7 +128,7 @@ class Transfer:
         """Where an instance belongs. A route's callers share its series; without a route, each key has its own."""
         route = self._origin.route
         door = route.ae_title or [route.model, self._origin.submitted_by]
-        uids = _digest(door, identity.study_uid, identity.series_uid)[:UID_DIGITS]
+        uids = _digest(door, identity.study_uid, None if self._by_study else identity.series_uid)[:UID_DIGITS]
         patient = _digest(uids, identity.patient_id, identity.patient_name)[UID_DIGITS:]
         return OpenSeries(self._store.storage.inbox / uids[0] / (uids + patient))
 
@@ -131,6 +141,7 @@ class Transfer:
             if not series.origin_file.exists():
                 self._begin(series)
             self._broken_mark(series).touch()
+            series.waiting_mark.unlink(missing_ok=True)
             for path, identity in instances:
                 place = series.path / f"{_digest(identity.sop_instance_uid)}.dcm"
                 self._count(series, path, place)

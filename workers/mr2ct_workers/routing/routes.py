@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import AfterValidator, Field, IPvAnyNetwork, ValidationError, model_validator
 
 import mr2ct_models
-from mr2ct.bundle.channels import Selector
+from mr2ct.bundle.channels import Channels, Selector
 from mr2ct.core.errors import UsageError, describe
 from mr2ct.core.strict_model import StrictModel
 
@@ -70,6 +70,7 @@ class Route(Selector):
     tls: bool = False
     check_count: bool = True
     quiet_s: float | None = Field(None, ge=0.5, le=3600)
+    channel_wait_s: float | None = Field(None, ge=0.5, le=86400)
     send_to: tuple[Destination, ...] = ()
 
     @property
@@ -83,16 +84,16 @@ class Route(Selector):
         given = getattr(given, "ipv4_mapped", None) or given
         return any(one.ae_title == ae_title and (not one.address or given in one.address) for one in self.callers)
 
-    def rule_against(self, part: "Part") -> str | None:
-        """The rule by which the route passes this part over, or None if it takes it."""
-        from mr2ct.io.channels import selects
+    def rule_against(self, part: "Part", channels: Channels = ()) -> str | None:
+        """The rule by which the route passes this part over, or None if it takes it. `channels` are its model's."""
+        from mr2ct.io.channels import selects, why_no_channel
 
         if not selects(Selector(), part):
             return ONLY_MR
         for key in Selector.model_fields:
             if not selects(Selector(**{key: (value := getattr(self, key))}), part):
                 return f"Route {self.ae_title} takes only {key} = {json.dumps(value, ensure_ascii=False)}."
-        return None
+        return why_no_channel(channels, part) if channels else None
 
 
 class _RoutesFile(StrictModel):

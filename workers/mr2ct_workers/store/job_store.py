@@ -1,6 +1,7 @@
 """What every door and worker holds: the settings, the database and the storage folder."""
 
 import threading
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import func, select
@@ -11,7 +12,7 @@ from mr2ct_workers.errors import NotFoundError
 from mr2ct_workers.settings import JobSettings
 from mr2ct_workers.store.database import Database
 from mr2ct_workers.store.storage import BACKUP_MARK, Storage, locked
-from mr2ct_workers.store.tables import AuditEntry, Job, LiveWorker, Work
+from mr2ct_workers.store.tables import TASK_TABLES, AuditEntry, ConeBeamCheck, Job, LiveWorker, Work
 
 
 class JobStore:
@@ -39,7 +40,7 @@ class JobStore:
             return find_job(session, job_id)
 
     def waiting_count(self) -> int:
-        """How many jobs wait for a worker."""
+        """How many tasks wait for a worker."""
         with self.database.read() as session:
             return count_waiting(session)
 
@@ -64,6 +65,12 @@ def find_job(session: Session, job_id: str, *, lock: bool = False) -> Job:
     return job
 
 
+def checks_of(session: Session, job_id: str, *, lock: bool = False) -> Sequence[ConeBeamCheck]:
+    """A job's cone-beam checks, newest first. Lock the job before you lock them."""
+    query = select(ConeBeamCheck).filter_by(job_id=job_id).order_by(ConeBeamCheck.number.desc())
+    return session.scalars(query.with_for_update() if lock else query).all()
+
+
 def audit_job(session: Session, job: Job, actor: str, action: str, **detail: Any) -> None:
     """Adds an entry to the audit record, with what the job's destinations hold at this moment."""
     if job.destinations_hold:
@@ -72,5 +79,5 @@ def audit_job(session: Session, job: Job, actor: str, action: str, **detail: Any
 
 
 def count_waiting(session: Session) -> int:
-    """How many jobs wait for a worker, as this session sees it."""
-    return session.scalar(select(func.count()).where(Job.work == Work.WAITING)) or 0
+    """How many tasks wait for a worker, as this session sees it."""
+    return sum(session.scalar(select(func.count()).where(table.work == Work.WAITING)) or 0 for table in TASK_TABLES)

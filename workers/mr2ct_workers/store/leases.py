@@ -1,4 +1,4 @@
-"""A worker holds a job on a lease. Once it has lost the lease, nothing that it does reaches the job."""
+"""A worker holds a task on a lease. Once it has lost the lease, nothing that it does reaches the task."""
 
 import logging
 import socket
@@ -6,22 +6,25 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Generic, Self, TypeVar
 
-from sqlalchemy import ColumnElement, and_, case, select, update
+from sqlalchemy import and_, case, select, update
 from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session
 
 from mr2ct_workers.errors import MEMORY_ADVICE
 from mr2ct_workers.store.job_store import JobStore
-from mr2ct_workers.store.tables import Job, State, Work, new_id
+from mr2ct_workers.store.tables import TASK_TABLES, State, Task, Work, new_id
 
 log = logging.getLogger(__name__)
+Leased = TypeVar("Leased", bound=Task)
 WORKER_LOST = (
     f"The worker stopped while it held this job. The image may be damaged, or memory may be short. {MEMORY_ADVICE}"
 )
 
 
 class LeaseLostError(Exception):
-    """The job was cancelled, or given to another worker."""
+    """The task was cancelled, or given to another worker."""
 
 
 def worker_name(pid: int) -> str:
@@ -29,63 +32,74 @@ def worker_name(pid: int) -> str:
     return f"{pid}@{socket.gethostname()}"
 
 
-def claim_oldest(store: JobStore, worker: str) -> Job | None:
-    """Leases the oldest waiting job to a worker."""
-    oldest = select(Job).where(Job.work == Work.WAITING).order_by(Job.number).limit(1)
+def claim_oldest(store: JobStore, worker: str) -> Task | None:
+    """Leases the oldest waiting task to a worker."""
+    queues = [select(table).where(table.work == Work.WAITING).order_by(table.number) for table in TASK_TABLES]
     with store.database.write() as session:
-        job = session.scalar(oldest.with_for_update(skip_locked=True))
-        if job is None:
+        firsts = [
+            task for queue in queues if (task := session.scalar(queue.limit(1).with_for_update(skip_locked=True)))
+        ]
+        if not firsts:
             return None
-        job.work = Work.LEASED
-        job.worker = worker
-        job.lease_id = new_id()
-        job.attempts += 1
-        job.lease_until = session.scalar(select(store.database.now + store.settings.lease_s))
-        if not job.finished:
-            job.state = State.RUNNING
-            job.started_at = time.time()
-        return job
+        task = min(firsts, key=lambda first: first.created_at)
+        task.work = Work.LEASED
+        task.worker = worker
+        task.lease_id = new_id()
+        task.attempts += 1
+        task.lease_until = session.scalar(select(store.database.now + store.settings.lease_s))
+        if not task.finished:
+            task.state = State.RUNNING
+            task.started_at = time.time()
+        return task
 
 
 def take_back(
-    store: JobStore, which: ColumnElement[bool], cause: str, *, retry: bool = True, count_attempt: bool = True
+    store: JobStore, cause: str, *, worker: str | None = None, retry: bool = True, count_attempt: bool = True
 ) -> None:
-    """Ends leases whose worker is gone. The job goes back to the head of the queue, or fails after its last attempt.
+    """Ends the leases of a worker that is gone, or else all that have expired.
 
-    `count_attempt` is false when the job is not at fault, as when the operator stops the service.
+    The task goes back to the head of the queue, or fails after its last attempt. `count_attempt` is false when the
+    task is not at fault, as when the operator stops the service.
     """
-    leased = select(Job).where(Job.work == Work.LEASED, which)
-    with store.database.read() as session:
-        if session.scalar(leased.limit(1)) is None:
-            return
-    with store.database.write() as session:
-        for job in session.scalars(leased.with_for_update(skip_locked=True)):
-            if not count_attempt:
-                job.attempts -= 1
-            again = retry and job.attempts < store.settings.max_attempts
-            job.work = Work.WAITING if again else Work.DONE
-            if not job.finished and again:
-                job.state = State.QUEUED
-                job.progress = 0
-                job.stage = None
-            elif not job.finished:
-                job.finish(State.FAILED, f"{cause} It was tried {job.attempts} times." if retry else cause)
-            log.warning("job taken back", extra={"job": job.id, "cause": cause, "state": job.state})
-    store.work_added.set()
+    for table in TASK_TABLES:
+        ended = table.worker == worker if worker else table.lease_until < store.database.now
+        leased = select(table).where(table.work == Work.LEASED, ended)
+        with store.database.read() as session:
+            if session.scalar(leased.limit(1)) is None:
+                continue
+        with store.database.write() as session:
+            for task in session.scalars(leased.with_for_update(skip_locked=True)):
+                if not count_attempt:
+                    task.attempts -= 1
+                if retry and task.attempts < store.settings.max_attempts:
+                    _requeue(task)
+                else:
+                    task.end(State.FAILED, f"{cause} It was tried {task.attempts} times." if retry else cause)
+                log.warning("job taken back", extra={"job": task.id, "cause": cause, "state": task.state})
+        store.work_added.set()
 
 
-class Lease:
-    """While it is entered, a thread renews the lease and passes the job's progress on to the table."""
+def _requeue(task: Task) -> None:
+    task.work = Work.WAITING
+    if not task.finished:
+        task.state = State.QUEUED
+        task.progress = 0
+        task.stage = None
 
-    def __init__(self, store: JobStore, job: Job) -> None:
+
+class Lease(Generic[Leased]):
+    """While it is entered, a thread renews the lease and passes the task's progress on to the table."""
+
+    def __init__(self, store: JobStore, task: Leased) -> None:
         self._store = store
-        self._mine = and_(Job.id == job.id, Job.work == Work.LEASED, Job.lease_id == job.lease_id)
+        self._table = table = type(task)
+        self._mine = and_(table.id == task.id, table.work == Work.LEASED, table.lease_id == task.lease_id)
         self._progress: tuple[int, str | None] = (0, None)
         self._lost = False
         self._leaving = threading.Event()
         self._thread = threading.Thread(target=self._keep_renewing, daemon=True)
 
-    def __enter__(self) -> "Lease":
+    def __enter__(self) -> Self:
         self._thread.start()
         return self
 
@@ -100,14 +114,18 @@ class Lease:
         self._progress = (min(int(percent), 99), stage)
 
     @contextmanager
-    def row(self) -> Iterator[Job]:
-        """The job's row, locked for a change. Waits out a short absence of the database."""
+    def row(self) -> Iterator[Leased]:
+        """The task's row, locked for a change. Waits out a short absence of the database."""
         self._await_database()
         with self._store.database.write() as session:
-            job = session.scalar(select(Job).where(self._mine).with_for_update())
-            if job is None:
-                raise LeaseLostError
-            yield job
+            yield self.row_in(session)
+
+    def row_in(self, session: Session) -> Leased:
+        """The task's row, locked in the caller's transaction."""
+        task = session.scalar(select(self._table).where(self._mine).with_for_update())
+        if task is None:
+            raise LeaseLostError
+        return task
 
     def _await_database(self) -> None:
         give_up_at = time.monotonic() + 4 * self._store.settings.lease_s
@@ -120,15 +138,16 @@ class Lease:
 
     def _keep_renewing(self) -> None:
         lease_s = self._store.settings.lease_s
+        table = self._table
         while not self._leaving.wait(min(0.25, lease_s / 4)):
             percent, stage = self._progress
-            running = Job.state == State.RUNNING
+            running = table.state == State.RUNNING
             renewal = {
-                Job.lease_until: self._store.database.now + lease_s,
-                Job.progress: case((running, percent), else_=Job.progress),
-                Job.stage: case((running, stage), else_=Job.stage),
+                table.lease_until: self._store.database.now + lease_s,
+                table.progress: case((running, percent), else_=table.progress),
+                table.stage: case((running, stage), else_=table.stage),
             }
             try:
-                self._lost = not self._store.database.change(update(Job).where(self._mine).values(renewal))
+                self._lost = not self._store.database.change(update(table).where(self._mine).values(renewal))
             except SQLAlchemyError:
                 log.warning("a lease was not renewed, as the database is unreachable")

@@ -5,7 +5,9 @@ jobs/<id>/patient.json      the job's label
 jobs/<id>/input/            the MR, under numbers in place of its file names
 jobs/<id>/reference/        the real CT, if one was given
 jobs/<id>/result/           what `convert` wrote, put here by one rename
+jobs/<id>/cbct/<check>/     a cone-beam check: its `input` until it has finished, and its `result`
 work/<lease>/               a worker's scratch
+patients/                   a cache of the labels, for searching
 inbox/                      series that are still arriving over DICOM
 """
 
@@ -46,6 +48,10 @@ class JobFolder:
         """What `convert` wrote."""
         return self.path / "result"
 
+    def cone_beam(self, check_id: str) -> "JobFolder":
+        """The folder of one of the job's cone-beam checks."""
+        return JobFolder(self.path / "cbct" / check_id)
+
 
 class Storage:
     """The data folder."""
@@ -56,7 +62,8 @@ class Storage:
         self.jobs = self.root / "jobs"
         self.work = self.root / "work"
         self.inbox = self.root / "inbox"
-        for folder in (self.root, self.staging, self.jobs, self.work):
+        self.patients = self.root / "patients"
+        for folder in (self.root, self.staging, self.jobs, self.work, self.patients):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def job(self, job_id: str) -> JobFolder:

@@ -30,18 +30,22 @@ UNFINISHED = (State.QUEUED, State.RUNNING)
 
 
 class Attention(StrEnum):
-    """Why a job needs a person. `recall`: a destination holds files of a CT that has been withdrawn."""
+    """Why a job needs a person.
+
+    `recall`: a destination holds files of a CT that has been withdrawn. `cbct`: a cone-beam check did not pass.
+    """
 
     APPROVAL = "approval"
     WITHHELD = "withheld"
     REFUSED = "refused"
     STUCK = "stuck"
     RECALL = "recall"
+    CBCT = "cbct"
     PASSED_OVER = "passed-over"
 
 
 class Work(StrEnum):
-    """What a job wants of the workers. It outlasts `running`, because the report is drawn after the CT is out."""
+    """What a task wants of the workers. It outlasts `running`, because a job's report is drawn after its CT is out."""
 
     WAITING = "waiting"
     LEASED = "leased"
@@ -81,10 +85,56 @@ class Batch(Base):
     request_sha256: Mapped[str]
 
 
+class Task(Base):
+    """What a worker runs: a job, or a cone-beam check."""
+
+    __abstract__ = True
+
+    number: Mapped[int] = mapped_column(primary_key=True)
+    id: Mapped[str] = mapped_column(unique=True)
+    series: Mapped[str | None]
+    submitted_by: Mapped[str]
+    input_sha256: Mapped[str]
+
+    state: Mapped[str] = mapped_column(default=State.QUEUED)
+    progress: Mapped[int] = mapped_column(default=0)
+    stage: Mapped[str | None]
+    error: Mapped[str | None]
+    verdict: Mapped[str | None]
+    reasons: Mapped[str | None]
+    created_at: Mapped[float] = mapped_column(default=time.time)
+    started_at: Mapped[float | None]
+    finished_at: Mapped[float | None]
+
+    work: Mapped[str] = mapped_column(default=Work.WAITING)
+    attempts: Mapped[int] = mapped_column(default=0)
+    worker: Mapped[str | None]
+    lease_id: Mapped[str | None]
+    lease_until: Mapped[float | None]
+
+    @property
+    def finished(self) -> bool:
+        """Whether the task has its outcome."""
+        return self.state not in (None, *UNFINISHED)  # a row that is not stored yet has no state
+
+    def finish(self, state: State, error: str | None = None) -> None:
+        """Gives the task its outcome. An error may quote a header, whose NUL PostgreSQL would refuse."""
+        self.state = state
+        self.error = error and error.replace("\0", "")
+        self.stage = None
+        self.finished_at = time.time()
+
+    def end(self, state: State, error: str | None = None) -> None:
+        """Takes the task from the workers, and gives it this outcome unless it has one."""
+        self.work = Work.DONE
+        if not self.finished:
+            self.finish(state, error)
+
+
 _NEEDS_PERSON = text("attention IS NOT NULL")
 
 
-class Job(Base):
+class Job(Task):
     """One conversion, from its upload to its erasure."""
 
     __tablename__ = "jobs"
@@ -100,33 +150,12 @@ class Job(Base):
         Index(None, "number", "attention", sqlite_where=_NEEDS_PERSON, postgresql_where=_NEEDS_PERSON),
     )
 
-    number: Mapped[int] = mapped_column(primary_key=True)
-    id: Mapped[str] = mapped_column(unique=True)
     batch_id: Mapped[str | None] = mapped_column(ForeignKey("batches.id"), index=True)
     model: Mapped[str]
-    series: Mapped[str | None]
-    submitted_by: Mapped[str]
     idempotency_key: Mapped[str | None] = mapped_column(unique=True)
     request_sha256: Mapped[str] = mapped_column(index=True)
-    input_sha256: Mapped[str]
     mr_series_uid: Mapped[str | None] = mapped_column(index=True)
 
-    state: Mapped[str] = mapped_column(default=State.QUEUED)
-    progress: Mapped[int] = mapped_column(default=0)
-    stage: Mapped[str | None]
-    error: Mapped[str | None]
-    created_at: Mapped[float] = mapped_column(default=time.time)
-    started_at: Mapped[float | None]
-    finished_at: Mapped[float | None]
-
-    work: Mapped[str] = mapped_column(default=Work.WAITING)
-    attempts: Mapped[int] = mapped_column(default=0)
-    worker: Mapped[str | None]
-    lease_id: Mapped[str | None]
-    lease_until: Mapped[float | None]
-
-    verdict: Mapped[str | None]
-    reasons: Mapped[str | None]
     study_uid: Mapped[str | None] = mapped_column(index=True)
     series_uid: Mapped[str | None] = mapped_column(index=True)
     model_sha256: Mapped[str | None]
@@ -160,22 +189,14 @@ class Job(Base):
     # For each destination: how many files it was sent, and of how many.
     sent_files: Mapped[dict[str, list[int]]] = mapped_column(JSON, default=dict, server_default="{}")
 
+    cbct_at: Mapped[float | None]  # when its latest cone-beam CT was submitted
+    cbct_verdict: Mapped[str | None]  # that of the latest check to give one
+    cbct_alert: Mapped[bool] = mapped_column(default=False, server_default=false())  # until a person dismisses it
+
     # These follow from the other columns. They are stored on each change, only so that queries can use an index.
     attention: Mapped[str | None]
     awaits_sending: Mapped[bool] = mapped_column(default=False, server_default=false())
     changed_at: Mapped[float] = mapped_column(server_default="0")
-
-    def finish(self, state: State, error: str | None = None) -> None:
-        """Gives the job its outcome."""
-        self.state = state
-        self.error = error
-        self.stage = None
-        self.finished_at = time.time()
-
-    @property
-    def finished(self) -> bool:
-        """Whether the job has its outcome."""
-        return self.state not in UNFINISHED
 
     @property
     def why_withheld(self) -> str | None:
@@ -223,8 +244,10 @@ class Job(Base):
         if self.withdrawn:
             unwanted = self.superseded_by or self.rejected_by or not self.delivered_at
             return Attention.RECALL if unwanted and self.destinations_hold and not self.dismissed_by else None
+        if self.cleared and self.delivery_error:
+            return Attention.STUCK
         if self.cleared:
-            return Attention.STUCK if self.delivery_error else None
+            return Attention.CBCT if self.cbct_alert else None
         if self.verdict:
             return Attention.APPROVAL if self.state == State.SUCCEEDED else Attention.WITHHELD
         if self.dismissed_by:
@@ -240,6 +263,18 @@ def _store_derived_columns(_mapper: object, connection: Connection, job: Job) ->
     job.attention = job.needed_attention()
     job.awaits_sending = job.cleared and job.delivery_due_at is not None
     job.changed_at = database_now(connection.dialect)
+
+
+class ConeBeamCheck(Task):
+    """One comparison of a job's CT with a cone-beam CT."""
+
+    __tablename__ = "cone_beam_checks"
+    __table_args__ = (Index(None, "work", "number"),)
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"), index=True)
+
+
+TASK_TABLES: tuple[type[Task], ...] = (Job, ConeBeamCheck)
 
 
 class AuditEntry(Base):

@@ -35,7 +35,7 @@ def main() -> int:
     models = WarmModels(store.settings.device)
     _warm_up(store.settings, models)
 
-    from mr2ct_workers.worker.runner import run_job
+    from mr2ct_workers.worker.runner import run_task
 
     app = celery_app(store.settings)
 
@@ -44,8 +44,8 @@ def main() -> int:
         # SIGALRM ends the process even while a library hangs with Python's interpreter lock in hand.
         signal.setitimer(signal.ITIMER_REAL, store.settings.job_time_limit_s)
         try:
-            if job := claim_oldest(store, worker_name(os.getpid())):
-                run_job(store, job, models)
+            if task := claim_oldest(store, worker_name(os.getpid())):
+                run_task(store, task, models)
         except DeviceError as error:
             _end_for_gpu(error)
         except SQLAlchemyError:

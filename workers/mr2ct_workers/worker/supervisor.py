@@ -18,7 +18,7 @@ from mr2ct_workers.logs import configure_logging
 from mr2ct_workers.settings import JobSettings
 from mr2ct_workers.store.job_store import JobStore
 from mr2ct_workers.store.leases import WORKER_LOST, take_back, worker_name
-from mr2ct_workers.store.tables import Job, LiveWorker
+from mr2ct_workers.store.tables import LiveWorker
 
 log = logging.getLogger(__name__)
 
@@ -77,11 +77,10 @@ def _supervise(store: JobStore, stopping: threading.Event, finish_job: bool) -> 
 
 
 def _take_job_back(store: JobStore, worker: str, exit_status: int, stopped: bool) -> None:
-    held = Job.worker == worker
     if exit_status == -signal.SIGALRM:
         cause = f"The job ran past its time limit of {store.settings.job_time_limit_s:g} s (MR2CT_JOB_TIME_LIMIT_S)."
-        take_back(store, held, cause, retry=False)
+        take_back(store, cause, worker=worker, retry=False)
     else:
         cause = _GPU_FAILED if exit_status == GPU_FAILED_STATUS else WORKER_LOST
-        take_back(store, held, cause, count_attempt=not stopped)
+        take_back(store, cause, worker=worker, count_attempt=not stopped)
     store.database.change(delete(LiveWorker).filter_by(name=worker))

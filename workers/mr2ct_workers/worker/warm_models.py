@@ -3,7 +3,7 @@
 import mr2ct_models
 from mr2ct.core.settings import Device
 from mr2ct.synthesis.model import Model
-from mr2ct_workers.jobs.submission import require_model
+from mr2ct_workers.jobs.catalogue import require_model
 
 
 class WarmModels:

@@ -1,9 +1,5 @@
 // Paths are relative, so the page also works below a proxy's prefix.
-const KEY = "mr2ct-key";
-const SILENCE_MS = 10_000;
-
-export const hasKey = () => sessionStorage.getItem(KEY) !== null;
-export const keepKey = (key) => sessionStorage.setItem(KEY, key);
+import { element, recall } from "./dom.js";
 
 /** Whether the same request may succeed later. A request that got no answer has no status. */
 export const mayPass = (error) => !error.status || [408, 429, 500, 502, 503, 504].includes(error.status);
@@ -12,7 +8,7 @@ export const mayPass = (error) => !error.status || [408, 429, 500, 502, 503, 504
  * Gives up after `silenceMs` in which no byte moves, so that a stalled connection holds nothing up for good.
  * By XMLHttpRequest, since fetch does not tell how much has been sent.
  */
-export function request(method, path, { body, headers, signal, onProgress, silenceMs = SILENCE_MS } = {}) {
+export function request(method, path, { body, headers, signal, onProgress, silenceMs = 10_000 } = {}) {
   return new Promise((resolve, reject) => {
     const transfer = new XMLHttpRequest();
     let timer;
@@ -22,8 +18,8 @@ export function request(method, path, { body, headers, signal, onProgress, silen
     };
     transfer.open(method, `v1/${path}`);
     transfer.responseType = "arraybuffer";
-    const authorization = { Authorization: `Bearer ${sessionStorage.getItem(KEY)}` };
-    for (const header of Object.entries({ ...authorization, ...headers })) transfer.setRequestHeader(...header);
+    transfer.setRequestHeader("Authorization", `Bearer ${recall("key")}`);
+    for (const header of Object.entries(headers ?? {})) transfer.setRequestHeader(...header);
     transfer.onprogress = moved;
     transfer.upload.onprogress = (event) => (moved(), onProgress?.(event.loaded / event.total));
     transfer.onloadend = () => {
@@ -31,7 +27,7 @@ export function request(method, path, { body, headers, signal, onProgress, silen
       const { status, response } = transfer;
       if (!status || !response) reject(new Error("The server cannot be reached, or its answer was lost."));
       else if (status < 300) resolve(response);
-      else reject(Object.assign(new Error(detailOf(response) ?? `The server answered ${status}.`), { status }));
+      else reject(Object.assign(new Error(parse(response)?.detail ?? `The server answered ${status}.`), { status }));
     };
     signal?.addEventListener("abort", () => transfer.abort());
     transfer.send(body);
@@ -39,28 +35,24 @@ export function request(method, path, { body, headers, signal, onProgress, silen
   });
 }
 
-export function parse(buffer) {
+/** A proxy's own error page is no JSON, and nor is an answer that was cut short. */
+function parse(buffer) {
   try {
     return JSON.parse(new TextDecoder().decode(buffer));
   } catch {
-    throw new Error("The server's answer was damaged on its way.");
+    return null;
   }
 }
 
-function detailOf(buffer) {
-  try {
-    return parse(buffer).detail;
-  } catch {
-    return null; // a proxy's own error page
-  }
+export async function json(method, path, options) {
+  const answer = parse(await request(method, path, options));
+  if (!answer) throw new Error("The server's answer was damaged on its way.");
+  return answer;
 }
 
-export const get = async (path) => parse(await request("GET", path));
-
-export async function post(path, body = {}) {
-  const headers = { "Content-Type": "application/json" };
-  return parse(await request("POST", path, { headers, body: JSON.stringify(body) }));
-}
+export const get = (path) => json("GET", path);
+export const post = (path, body = {}) =>
+  json("POST", path, { headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
 
 /** Repeats `action` until it succeeds, is refused for good, or `signal` aborts. `onFault` hears of each failure. */
 export async function persist(action, onFault, signal) {
@@ -78,6 +70,6 @@ export async function persist(action, onFault, signal) {
 
 export async function download(job, name) {
   const url = URL.createObjectURL(new Blob([await request("GET", `jobs/${job.id}/${name}`, { silenceMs: 70_000 })]));
-  Object.assign(document.createElement("a"), { href: url, download: `${job.id.slice(0, 8)}-${name}` }).click();
+  element("a", { href: url, download: `${job.id.slice(0, 8)}-${name.replaceAll("/", "-")}` }).click();
   setTimeout(() => URL.revokeObjectURL(url), 60_000);
 }

@@ -1,5 +1,5 @@
 // The checks of qa.json, each with its figures by name and unit.
-import { element } from "./dom.js";
+import { chip, element, link, small } from "./dom.js";
 import { showPoint } from "./viewer.js";
 
 const LEVELS = ["fail", "review", "pass"];
@@ -13,18 +13,19 @@ export function checkList({ checks, notes, not_validated: beyond }) {
   return [
     element("p", { className: "small beyond" }, share && `Not validated: ${share}. The verdict does not cover them.`),
     ...worstFirst.map(checkRow),
-    ...notes.map((note) => element("p", { className: "soft small" }, note)),
+    ...notes.map((note) => small(note)),
   ];
 }
 
 function checkRow({ name, level, message, value, limit, measurements }) {
+  const pointLink = (text) => link(text, () => showPoint(text.match(/-?[\d.]+/g).map(Number)), "Show this point");
   const measured = measurements.some((one) => one.value === value);
   const found = { name: "found", level: value === limit ? "pass" : level, value, limit };
   const figures = value === null || measured ? measurements : [found, ...measurements];
   return element(
     "details",
     { className: "check", open: level !== "pass" },
-    element("summary", {}, name, element("span", { className: `chip ${level}` }, level)),
+    element("summary", {}, name, chip(level, level)),
     element("p", {}, message.split(POINT).map((text, index) => (index % 2 ? pointLink(text) : text))),
     figures.map(figureLine),
   );
@@ -37,9 +38,4 @@ function figureLine({ name, level, value, limit }) {
   const found = element("b", { className: level }, `${rounded}${unit}`);
   const wanted = limit !== null && limit !== "any" && ` (wanted: ${limit}${unit})`;
   return element("p", { className: "figure soft small" }, `${words.join(" ")}: `, found, wanted);
-}
-
-function pointLink(text) {
-  const onclick = () => showPoint(text.match(/-?[\d.]+/g).map(Number));
-  return element("button", { className: "plain", title: "Show this point", onclick }, text);
 }

@@ -1,6 +1,6 @@
 // What a person can do with the job that is shown.
 import { mayPass, post, request } from "./api.js";
-import { byId, element, recall, remember } from "./dom.js";
+import { byId, element, recall, remember, small } from "./dom.js";
 import { isFinished, isWithdrawn, patientId, patientName } from "./status.js";
 
 const [form, reason] = ["decision", "reason"].map(byId);
@@ -9,6 +9,7 @@ let failedChecks = null;
 
 const whose = (one) => [patientName(one), patientId(one)].filter(Boolean).join(", ");
 const sure = (step) => confirm(`${step} of ${whose(job)}? This cannot be undone.`);
+const say = (text) => (byId("job-error").textContent = text);
 const isOwn = () => caller.role === "approver" || job.submitted_by === caller.name;
 
 export function setUpDecisions(signedIn, onDecided) {
@@ -38,35 +39,26 @@ export function showDecisions(current, failed) {
   form.hidden = !(failed && caller.role === "approver" && !isWithdrawn(job));
   byId("approve").hidden = byId("acceptances").hidden = job.cleared;
   for (const box of byId("acceptances").querySelectorAll("input")) box.disabled = job.cleared;
-  byId("dismiss").hidden = !(isOwn() && ["refused", "passed-over", "recall"].includes(job.attention));
+  byId("dismiss").hidden = !(isOwn() && ["refused", "passed-over", "recall", "cbct"].includes(job.attention));
   byId("dismiss").textContent = job.attention === "recall" ? "It is deleted there" : "Dismiss";
   byId("erase").hidden = !isOwn() || Boolean(job.erased_at);
   byId("erase").textContent = isFinished(job) ? "Erase" : "Cancel job";
 }
 
-export function choiceRow(choice) {
-  const onclick = () =>
-    act(async () => {
-      const from = job.id;
-      const chosen = await post(`jobs/${from}/series`, { series: choice.series });
-      if (job.id === from) location.hash = chosen.id;
-    });
-  return element(
-    "div",
-    { className: "check choice" },
-    element("bdi", {}, whose(choice)),
-    element("button", { onclick, disabled: Boolean(choice.problem) || !isOwn() }, "Convert"),
-    element("p", { className: "soft small" }, choice.description, choice.problem && ` ${choice.problem}`),
-  );
+export function choiceRow({ series, description, problem, ...patient }) {
+  const onclick = () => act(() => post(`jobs/${job.id}/series`, { series }), (chosen) => (location.hash = chosen.id));
+  const button = element("button", { onclick, disabled: Boolean(problem) || !isOwn() }, "Convert");
+  const facts = small(description, problem && ` ${problem}`);
+  return element("div", { className: "check choice" }, element("bdi", {}, whose(patient)), button, facts);
 }
 
-/** Runs a request for the shown job. What it has to say is dropped if another job is shown by then. */
-export async function act(action) {
+/** Runs a request for the shown job. What comes of it is dropped if another job is shown by then. */
+export async function act(action, onAnswer) {
   const id = job.id;
   say("");
   try {
     const answer = await action();
-    if (answer?.notice && job.id === id) say(answer.notice);
+    if (job.id === id) onAnswer?.(answer);
   } catch (error) {
     if (job.id === id) say(mayPass(error) ? `${error.message} It is safe to try again.` : error.message);
   }
@@ -74,15 +66,8 @@ export async function act(action) {
 }
 
 function decide(decision, body) {
-  const id = job.id;
-  return act(async () => {
-    const answer = await post(`jobs/${id}/${decision}`, body);
-    if ((decision === "approve" ? answer.approval_reason : answer.rejection_reason) !== body.reason.trim()) {
-      return { notice: answer.notice ?? "Another decision was earlier. It stands, and yours was not recorded." };
-    }
-    remember(`reason ${id}`, "");
-    if (job.id === id) reason.value = "";
-  });
+  const onAnswer = ({ notice }) => (notice ? say(notice) : remember(`reason ${job.id}`, (reason.value = "")));
+  act(() => post(`jobs/${job.id}/${decision}`, body), onAnswer);
 }
 
 function tellOfEarlier(before, now) {
@@ -95,8 +80,4 @@ function tellOfEarlier(before, now) {
 function acceptance(name) {
   const box = element("input", { type: "checkbox", required: true });
   return element("label", { className: "inline" }, box, `Accept the failed check “${name}”`);
-}
-
-function say(text) {
-  byId("job-error").textContent = text;
 }

@@ -1,24 +1,25 @@
-// The job that is shown: its heading, its verdict, and the loading of its checks and slices.
+// The job that is shown: its heading, its verdict, its cone-beam checks, and the loading of its checks and slices.
 import { download, get, persist } from "./api.js";
 import { checkList } from "./checks.js";
 import { act, choiceRow, showDecisions } from "./decisions.js";
-import { byId, element, when } from "./dom.js";
+import { byId, chip, element, link, showRows, small, when } from "./dom.js";
 import { showBatch } from "./list.js";
-import { hasImages, historyOf, isFinished, isWithdrawn, patientId, patientName, statusOf } from "./status.js";
+import { givesCt, hasImages, historyOf, isFinished, patientId, patientName, statusOf } from "./status.js";
 import { showVolume } from "./viewer.js";
 
 let shown = null;
 let failedChecks = null;
 let loading = new AbortController();
 
-const givesCt = (job) => job.state === "succeeded" && !job.hold && !isWithdrawn(job);
-
 /** Redraws only what has changed. Whatever was still loading for another job is dropped. */
-export function showJob(job) {
+export function showJob(job, coneBeamChecks) {
   const before = shown?.id === job?.id ? shown : null;
   shown = job;
   [byId("job").hidden, byId("nothing").hidden] = [!job, Boolean(job)];
   if (!job) return loading.abort();
+  byId("cbct").hidden = !givesCt(job) && !job.cbct_at;
+  byId("cbct-upload").hidden = !givesCt(job);
+  showRows(byId("cbct-checks"), coneBeamChecks.map((check) => coneBeamRow(job, check)));
   if (JSON.stringify(job) === JSON.stringify(before)) return;
 
   if (!before) byId("job-error").textContent = "";
@@ -52,8 +53,7 @@ async function load(job) {
 function showHeading(job) {
   byId("patient").replaceChildren(element("bdi", {}, patientName(job)));
   const facts = [patientId(job), job.series_description, job.model, when(job.created_at), `from ${job.submitted_by}`];
-  const listBatch = () => showBatch(job.batch_id);
-  const batch = job.batch_id && element("button", { className: "plain", onclick: listBatch }, "List its batch");
+  const batch = job.batch_id && link("List its batch", () => showBatch(job.batch_id));
   byId("facts").replaceChildren(...[...facts, batch].filter(Boolean).map((fact) => element("bdi", {}, fact)));
   const files = [
     ["CT", "ct.zip", givesCt(job)],
@@ -75,4 +75,11 @@ function showVerdict(job) {
   const lines = [(meaning ?? "").split(/\b([0-9a-f]{32})\b/).map(jobLink), ...historyOf(job), newer];
   byId("verdict").className = tone;
   byId("verdict").replaceChildren(element("strong", {}, label), ...lines.map((line) => element("p", {}, line)));
+}
+
+function coneBeamRow(job, { id, state, verdict, reasons, error, created_at }) {
+  const outcome = chip(verdict ?? (error ? "fail" : "busy"), verdict ?? (state === "rejected" ? "refused" : state));
+  const report = verdict && hasImages(job) && link("↓ Report", () => act(() => download(job, `cbct/${id}/report.html`)));
+  const lines = (reasons ?? error ?? "").split("\n").map((line) => small(line));
+  return element("div", { className: "check", id: `cbct-${id}` }, when(created_at), outcome, report, lines);
 }

@@ -1,6 +1,6 @@
 // The worklist: its filter, its search and its pages.
 import { post } from "./api.js";
-import { byId, element, recall, remember, when } from "./dom.js";
+import { byId, chip, element, recall, remember, showRows, when } from "./dom.js";
 import { patientId, patientName, statusOf } from "./status.js";
 
 const [filter, search, list] = ["filter", "search", "jobs"].map(byId);
@@ -33,19 +33,12 @@ function change(changes) {
 }
 
 export function fetchPage() {
-  const special = { all: {}, batch: { batch_id: view.batch } }[view.filter];
-  const filters = special ?? { attention: view.filter };
+  const filters = { all: {}, batch: { batch_id: view.batch } }[view.filter] ?? { attention: view.filter };
   return post("jobs/search", { ...filters, include_skipped: true, patient: view.patient, cursor: view.cursors.at(-1) });
 }
 
-/** Rows that have not changed are kept, so that polling takes neither a click nor the focus away. */
 export function showPage({ jobs, next_cursor, attention_counts }, selectedId) {
-  const shown = [...list.children];
-  const kept = (row) => shown.find((old) => old.isEqualNode(row)) ?? row;
-  const rows = jobs.map((job) => kept(jobRow(job, job.id === selectedId)));
-  shown.filter((old) => !rows.includes(old)).forEach((old) => old.remove());
-  rows.forEach((row, index) => list.children[index] === row || list.insertBefore(row, list.children[index] ?? null));
-
+  showRows(list, jobs.map((job) => jobRow(job, job.id === selectedId)));
   const counts = { ...attention_counts, any: Object.values(attention_counts).reduce((sum, count) => sum + count) };
   for (const option of filter.options) {
     const label = option.value in counts ? `${option.text} (${counts[option.value]})` : option.text;
@@ -67,7 +60,7 @@ function jobRow(job, selected) {
     "a",
     { href: `#${job.id}`, className: "job", ariaCurrent: String(selected) },
     element("bdi", { className: "name" }, patientName(job)),
-    element("span", { className: `chip ${tone}` }, label),
+    chip(tone, label),
     element("bdi", { className: "small" }, patientId(job) || "No ID"),
     element("span", { className: "soft small" }, facts.filter(Boolean).join(" · ")),
     why && element("span", { className: "why soft small" }, why),

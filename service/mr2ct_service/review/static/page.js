@@ -1,7 +1,7 @@
-import { get, hasKey, keepKey, persist } from "./api.js";
+import { get, persist } from "./api.js";
 import { setUpDecisions } from "./decisions.js";
 import { showJob } from "./detail.js";
-import { byId } from "./dom.js";
+import { byId, recall, remember, selectedId } from "./dom.js";
 import { fetchPage, setUpList, showPage } from "./list.js";
 import { isFinished } from "./status.js";
 import { setUpUpload } from "./upload.js";
@@ -11,7 +11,7 @@ let timer = null;
 let round = 0;
 
 const isBusy = (job) => !isFinished(job) || job.delivery === "sending";
-const selectedId = () => /^#(\w+)$/.exec(location.hash)?.[1];
+const unlessMissing = (error) => (error.status === 404 ? null : Promise.reject(error));
 
 /** Only a refusal of the key signs its user out. Any other fault is waited out. */
 async function signIn() {
@@ -22,7 +22,7 @@ async function signIn() {
     byId("sign-in").hidden = true;
     byId("app").hidden = false;
     Object.assign(byId("caller"), { textContent: caller.name, title: caller.role });
-    setUpUpload(models, showUploaded);
+    setUpUpload(models, refresh);
     setUpDecisions(caller, refresh);
     setUpList(refresh);
     window.onhashchange = () => (showJob(null), refresh());
@@ -38,12 +38,6 @@ function signOut() {
   location.reload();
 }
 
-/** An upload that ends never takes away the job that its user is looking at. */
-function showUploaded(jobId) {
-  if (jobId && !selectedId()) location.hash = jobId;
-  refresh();
-}
-
 /** Only the latest round may draw, so a slow answer cannot put one patient under another's name. */
 async function refresh() {
   clearTimeout(timer);
@@ -52,11 +46,12 @@ async function refresh() {
   try {
     const page = await fetchPage();
     const job = id && (page.jobs.find((one) => one.id === id) ?? (await get(`jobs/${id}`).catch(unlessMissing)));
+    const { checks } = job?.cbct_at ? await get(`jobs/${id}/cbct`) : { checks: [] };
     if (mine !== round) return;
-    showJob(job || null);
+    showJob(job || null, checks);
     showPage(page, id);
     byId("connection").textContent = "";
-    if ([...page.jobs, job].some((one) => one && isBusy(one))) pause = PAUSE_MS.busy;
+    if ([...page.jobs, job, ...checks].some((one) => one && isBusy(one))) pause = PAUSE_MS.busy;
   } catch (error) {
     if (error.status === 401) return signOut();
     if (mine === round) byId("connection").textContent = `${error.message} What is shown may be out of date.`;
@@ -64,16 +59,12 @@ async function refresh() {
   if (mine === round && !document.hidden) timer = setTimeout(refresh, pause);
 }
 
-function unlessMissing(error) {
-  if (error.status !== 404) throw error;
-}
-
 byId("loading").remove();
 byId("sign-in").hidden = false;
 byId("sign-out").onclick = signOut;
 byId("sign-in").onsubmit = (event) => {
   event.preventDefault();
-  keepKey(byId("key").value.trim());
+  remember("key", byId("key").value.trim());
   signIn();
 };
-if (hasKey()) signIn();
+if (recall("key")) signIn();

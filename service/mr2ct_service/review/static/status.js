@@ -4,6 +4,7 @@ import { when } from "./dom.js";
 export const isFinished = (job) => !["queued", "running"].includes(job.state);
 export const hasImages = (job) => Boolean(job.verdict) && !job.erased_at;
 export const isWithdrawn = (job) => Boolean(job.erased_at || job.superseded_by || job.rejected_by);
+export const givesCt = (job) => job.state === "succeeded" && !job.hold && !isWithdrawn(job);
 
 /** Of a job, or of a series to choose. */
 export function patientName({ patient_name, id }) {
@@ -27,6 +28,7 @@ export function statusOf(job) {
   if (!job.verdict) return status("fail", job.state === "rejected" ? "Refused" : "Failed", job.error);
   if (job.hold) return status(failed ? "fail" : "review", "On hold", `${job.hold} QA's verdict: ${job.verdict}.`);
   if (job.attention === "stuck") return status("fail", "Not sent", `It is cleared. QA's verdict: ${job.verdict}.`);
+  if (job.attention === "cbct") return status("fail", "Cone-beam", "A cone-beam check did not pass. Read its report.");
   if (job.approved_by) return status("pass", "Approved", `QA's verdict: ${job.verdict}.`);
   if (job.verdict === "pass") return status("pass", "Pass", "Every check passed.");
   if (failed) return status("fail", "Withheld", "The CT is withheld until each failed check is accepted.");
