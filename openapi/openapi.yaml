@@ -36,12 +36,12 @@ paths:
         schema:
           anyOf:
           - type: string
-            maxLength: 128
-            pattern: ^[\w.-]*$
+            maxLength: 600
+            pattern: ^[\w.-]*(, ?[\w.-]+)*$
           - type: 'null'
-          description: An ID from `mr2ct inspect`, a series number or a UID
+          description: An ID from `mr2ct inspect`, a series number or a UID. For several channels, put commas between.
           title: Series
-        description: An ID from `mr2ct inspect`, a series number or a UID
+        description: An ID from `mr2ct inspect`, a series number or a UID. For several channels, put commas between.
       - name: reuse
         in: query
         required: false
@@ -347,6 +347,7 @@ paths:
             - refused
             - stuck
             - recall
+            - cbct
             - passed-over
             type: string
           - type: 'null'
@@ -772,7 +773,7 @@ paths:
                 title: Problem
                 type: object
         '404':
-          description: No such job or batch
+          description: No such job, batch or check
           content:
             application/problem+json:
               schema:
@@ -846,7 +847,7 @@ paths:
                 title: Problem
                 type: object
         '404':
-          description: No such job or batch
+          description: No such job, batch or check
           content:
             application/problem+json:
               schema:
@@ -1005,7 +1006,7 @@ paths:
                 title: Problem
                 type: object
         '404':
-          description: No such job or batch
+          description: No such job, batch or check
           content:
             application/problem+json:
               schema:
@@ -1243,7 +1244,7 @@ paths:
                 title: Problem
                 type: object
         '404':
-          description: No such job or batch
+          description: No such job, batch or check
           content:
             application/problem+json:
               schema:
@@ -1429,7 +1430,7 @@ paths:
       tags:
       - decisions
       summary: Dismiss Job
-      description: Take a refusal, a series that was passed over or a recall off the worklist.
+      description: Take a refusal, a series that was passed over, a recall or a cone-beam alert off the worklist.
       operationId: dismiss_job
       security:
       - key: []
@@ -1474,7 +1475,7 @@ paths:
                 title: Problem
                 type: object
         '404':
-          description: No such job or batch
+          description: No such job, batch or check
           content:
             application/problem+json:
               schema:
@@ -1653,7 +1654,7 @@ paths:
                 title: Problem
                 type: object
         '404':
-          description: No such job or batch
+          description: No such job, batch or check
           content:
             application/problem+json:
               schema:
@@ -1785,7 +1786,7 @@ paths:
                 title: Problem
                 type: object
         '404':
-          description: No such job or batch
+          description: No such job, batch or check
           content:
             application/problem+json:
               schema:
@@ -2066,7 +2067,7 @@ paths:
                 title: Problem
                 type: object
         '404':
-          description: No such job or batch
+          description: No such job, batch or check
           content:
             application/problem+json:
               schema:
@@ -2217,7 +2218,7 @@ paths:
                 title: Problem
                 type: object
         '404':
-          description: No such job or batch
+          description: No such job, batch or check
           content:
             application/problem+json:
               schema:
@@ -2368,7 +2369,7 @@ paths:
                 title: Problem
                 type: object
         '404':
-          description: No such job or batch
+          description: No such job, batch or check
           content:
             application/problem+json:
               schema:
@@ -2530,7 +2531,7 @@ paths:
                 title: Problem
                 type: object
         '404':
-          description: No such job or batch
+          description: No such job, batch or check
           content:
             application/problem+json:
               schema:
@@ -2681,7 +2682,7 @@ paths:
                 title: Problem
                 type: object
         '404':
-          description: No such job or batch
+          description: No such job, batch or check
           content:
             application/problem+json:
               schema:
@@ -2835,7 +2836,7 @@ paths:
                 title: Problem
                 type: object
         '404':
-          description: No such job or batch
+          description: No such job, batch or check
           content:
             application/problem+json:
               schema:
@@ -2914,6 +2915,912 @@ paths:
                 type: object
         '503':
           description: 'A part of the service cannot be reached: try again'
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+  /v1/jobs/{id}/cbct:
+    post:
+      tags:
+      - cone-beam CT
+      summary: Submit Cbct
+      description: Upload a cone-beam CT, for a worker to compare with the job's CT. The same upload again gives the same
+        check.
+      operationId: submit_cbct
+      security:
+      - key: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: series
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 600
+            pattern: ^[\w.-]*(, ?[\w.-]+)*$
+          - type: 'null'
+          description: An ID from `mr2ct inspect`, a series number or a UID. For several channels, put commas between.
+          title: Series
+        description: An ID from `mr2ct inspect`, a series number or a UID. For several channels, put commas between.
+      - name: wait
+        in: query
+        required: false
+        schema:
+          type: number
+          minimum: 0
+          description: Seconds to wait for the end; over 300 counts as that
+          default: 0
+          title: Wait
+        description: Seconds to wait for the end; over 300 counts as that
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ConeBeamView'
+        '401':
+          description: The key is missing or wrong
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '404':
+          description: No such job, batch or check
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '422':
+          description: A parameter or the input is refused
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '503':
+          description: 'A part of the service cannot be reached: try again'
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '400':
+          description: The request cannot be parsed
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '408':
+          description: The upload stalled
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '409':
+          description: The job's state, or an earlier use of the idempotency key, does not allow this
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '413':
+          description: Past a limit of size
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '429':
+          description: 'The queue is full or the key submits too fast: see Retry-After'
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '507':
+          description: The server's storage is full
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+      requestBody:
+        required: true
+        content:
+          application/zip:
+            schema:
+              type: string
+              format: binary
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                files:
+                  type: array
+                  items:
+                    type: string
+                    format: binary
+                  description: The cone-beam CT; any field name will do
+    get:
+      tags:
+      - cone-beam CT
+      summary: List Cbct Checks
+      description: The job's cone-beam checks, newest first.
+      operationId: list_cbct_checks
+      security:
+      - key: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ConeBeamList'
+        '401':
+          description: The key is missing or wrong
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '404':
+          description: No such job, batch or check
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '422':
+          description: A parameter or the input is refused
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '503':
+          description: 'A part of the service cannot be reached: try again'
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+  /v1/jobs/{id}/cbct/{check_id}:
+    get:
+      tags:
+      - cone-beam CT
+      summary: Get Cbct Check
+      description: The check now, or with `wait` as soon as it has finished.
+      operationId: get_cbct_check
+      security:
+      - key: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: check_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Check Id
+      - name: wait
+        in: query
+        required: false
+        schema:
+          type: number
+          minimum: 0
+          description: Seconds to wait for the end; over 300 counts as that
+          default: 0
+          title: Wait
+        description: Seconds to wait for the end; over 300 counts as that
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ConeBeamView'
+        '401':
+          description: The key is missing or wrong
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '404':
+          description: No such job, batch or check
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '422':
+          description: A parameter or the input is refused
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '503':
+          description: 'A part of the service cannot be reached: try again'
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+  /v1/jobs/{id}/cbct/{check_id}/cbct.json:
+    get:
+      tags:
+      - cone-beam CT
+      summary: Download Cbct Figures
+      description: The couch shift, the figures and each check's level.
+      operationId: download_cbct_figures
+      security:
+      - key: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: check_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Check Id
+      responses:
+        '200':
+          description: The file
+          content:
+            application/json: {}
+        '401':
+          description: The key is missing or wrong
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '404':
+          description: No such job, batch or check
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '422':
+          description: A parameter or the input is refused
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '503':
+          description: 'A part of the service cannot be reached: try again'
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '409':
+          description: The job's state, or an earlier use of the idempotency key, does not allow this
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+  /v1/jobs/{id}/cbct/{check_id}/report.html:
+    get:
+      tags:
+      - cone-beam CT
+      summary: Download Cbct Report
+      description: The report. If the CT has been withheld since, a submitter gets it without pictures.
+      operationId: download_cbct_report
+      security:
+      - key: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: check_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Check Id
+      responses:
+        '200':
+          description: The file
+          content:
+            text/html: {}
+        '401':
+          description: The key is missing or wrong
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '404':
+          description: No such job, batch or check
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '422':
+          description: A parameter or the input is refused
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '503':
+          description: 'A part of the service cannot be reached: try again'
+          content:
+            application/problem+json:
+              schema:
+                description: An error. `detail` names the cause and the way out.
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                title: Problem
+                type: object
+        '409':
+          description: The job's state, or an earlier use of the idempotency key, does not allow this
           content:
             application/problem+json:
               schema:
@@ -3340,7 +4247,7 @@ paths:
                 title: Problem
                 type: object
         '404':
-          description: No such job or batch
+          description: No such job, batch or check
           content:
             application/problem+json:
               schema:
@@ -3391,10 +4298,12 @@ paths:
         required: false
         schema:
           type: boolean
-          description: Each series is whole, so its job is made now and named in `Location` and `Link`
+          description: Each series is whole, so its job is made now and named in `Location` and `Link`, unless it waits for
+            another channel
           default: false
           title: Complete
-        description: Each series is whole, so its job is made now and named in `Location` and `Link`
+        description: Each series is whole, so its job is made now and named in `Location` and `Link`, unless it waits for
+          another channel
       responses:
         '200':
           description: Every instance is on disk
@@ -3453,7 +4362,7 @@ paths:
                 title: Problem
                 type: object
         '404':
-          description: No such job or batch
+          description: No such job, batch or check
           content:
             application/problem+json:
               schema:
@@ -3734,10 +4643,12 @@ paths:
         required: false
         schema:
           type: boolean
-          description: Each series is whole, so its job is made now and named in `Location` and `Link`
+          description: Each series is whole, so its job is made now and named in `Location` and `Link`, unless it waits for
+            another channel
           default: false
           title: Complete
-        description: Each series is whole, so its job is made now and named in `Location` and `Link`
+        description: Each series is whole, so its job is made now and named in `Location` and `Link`, unless it waits for
+          another channel
       responses:
         '200':
           description: Every instance is on disk
@@ -3796,7 +4707,7 @@ paths:
                 title: Problem
                 type: object
         '404':
-          description: No such job or batch
+          description: No such job, batch or check
           content:
             application/problem+json:
               schema:
@@ -4136,7 +5047,7 @@ paths:
                 title: Problem
                 type: object
         '404':
-          description: No such job or batch
+          description: No such job, batch or check
           content:
             application/problem+json:
               schema:
@@ -4367,7 +5278,7 @@ paths:
                 title: Problem
                 type: object
         '404':
-          description: No such job or batch
+          description: No such job, batch or check
           content:
             application/problem+json:
               schema:
@@ -4606,7 +5517,7 @@ paths:
                 title: Problem
                 type: object
         '404':
-          description: No such job or batch
+          description: No such job, batch or check
           content:
             application/problem+json:
               schema:
@@ -5029,7 +5940,7 @@ paths:
                 title: Problem
                 type: object
         '404':
-          description: No such job or batch
+          description: No such job, batch or check
           content:
             application/problem+json:
               schema:
@@ -5381,9 +6292,13 @@ components:
       - refused
       - stuck
       - recall
+      - cbct
       - passed-over
       title: Attention
-      description: 'Why a job needs a person. `recall`: a destination holds files of a CT that has been withdrawn.'
+      description: 'Why a job needs a person.
+
+
+        `recall`: a destination holds files of a CT that has been withdrawn. `cbct`: a cone-beam check did not pass.'
     AuditPage:
       properties:
         entries:
@@ -5512,7 +6427,7 @@ components:
       properties:
         series:
           type: string
-          maxLength: 128
+          maxLength: 600
           pattern: ^[ -~]*$
           title: Series
       type: object
@@ -5520,6 +6435,89 @@ components:
       - series
       title: ChosenSeries
       description: The series to convert.
+    ConeBeamList:
+      properties:
+        checks:
+          items:
+            $ref: '#/components/schemas/ConeBeamView'
+          type: array
+          title: Checks
+      type: object
+      required:
+      - checks
+      title: ConeBeamList
+      description: A job's cone-beam checks, newest first.
+    ConeBeamView:
+      properties:
+        id:
+          type: string
+          title: Id
+        job_id:
+          type: string
+          title: Job Id
+        state:
+          $ref: '#/components/schemas/State'
+          description: '`succeeded` if there is a verdict, and `rejected` if the upload was refused'
+        verdict:
+          anyOf:
+          - type: string
+            enum:
+            - pass
+            - review
+            - fail
+          - type: 'null'
+          title: Verdict
+        reasons:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reasons
+          description: 'One line for each check that did not pass: its name, a colon, and why'
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+        series:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Series
+        input_sha256:
+          type: string
+          title: Input Sha256
+        attempts:
+          type: integer
+          title: Attempts
+        submitted_by:
+          type: string
+          title: Submitted By
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        finished_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Finished At
+      type: object
+      required:
+      - id
+      - job_id
+      - state
+      - verdict
+      - reasons
+      - error
+      - series
+      - input_sha256
+      - attempts
+      - submitted_by
+      - created_at
+      - finished_at
+      title: ConeBeamView
+      description: One comparison of a job's CT with a cone-beam CT.
     Health:
       properties:
         status:
@@ -5570,6 +6568,7 @@ components:
             - refused
             - stuck
             - recall
+            - cbct
             - passed-over
           - type: 'null'
           title: Attention
@@ -5867,6 +6866,23 @@ components:
           - type: 'null'
           title: Destinations Hold
           description: How many files each destination has been sent
+        cbct_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Cbct At
+          description: When its latest cone-beam CT was submitted
+        cbct_verdict:
+          anyOf:
+          - type: string
+            enum:
+            - pass
+            - review
+            - fail
+          - type: 'null'
+          title: Cbct Verdict
+          description: That of the latest cone-beam check to give one
         notice:
           anyOf:
           - type: string
@@ -5920,6 +6936,8 @@ components:
       - delivery_attempts
       - delivered_at
       - destinations_hold
+      - cbct_at
+      - cbct_verdict
       - notice
       title: JobView
       description: One conversion, and what was decided about it.
@@ -6015,7 +7033,7 @@ components:
       - patient_name
       - problem
       title: SeriesChoice
-      description: One of an upload's several series.
+      description: One of an upload's several series or, for a model with several channels, one set of them.
     SeriesChoices:
       properties:
         series:
