@@ -136,8 +136,9 @@ def _best_plane(points: np.ndarray) -> np.ndarray | None:
     if not len(triples):
         return None
     planes = np.linalg.solve(places[triples], depths[triples, None])[..., 0]
-    judges = random.integers(len(points), size=200)
-    support = (np.abs(planes @ places[judges].T - depths[judges]) < 1).sum(axis=1)
+    tested = points[random.integers(len(points), size=150)].astype(np.float32)
+    a, b, c = planes.T.astype(np.float32)[..., None]
+    support = np.count_nonzero(np.abs(a * tested[:, 0] + b * tested[:, 1] + c - tested[:, 2]) < 1, axis=1)
     plane = planes[support.argmax()]
     for _ in range(3):
         near = np.abs(places @ plane - depths) < 1
