@@ -19,8 +19,8 @@ from mr2ct.imaging.grid import Grid
 from tests.evaluation.cone_beam import faults
 from tests.evaluation.cone_beam.simulation import Machine, random_machine, simulate
 
-SHOWN = """bone_correlation bone_dice missing_bone_ml false_bone_ml skin_median_mm skin_patch_cm2 path_median_percent
-path_p95_mm"""
+SHOWN = """bone_correlation bone_dice missing_bone_ml false_bone_ml skin_median_mm skin_patch_cm2 false_body_ml
+path_median_percent path_p95_mm"""
 
 
 def read(path):
@@ -57,7 +57,9 @@ def heads(data, seed):
     names = list(faults.OF_A_HEAD)
     for number, path in enumerate(paths):
         ct = read(path)
-        cbct, truth = simulate(ct, replace(random_machine(seed + 10 + number), radius_mm=125))
+        # The field is placed so that it holds the faults: one outside it is not examined.
+        machine = replace(random_machine(seed + 10 + number), radius_mm=125, isocentre_mm=(10, -10, 5))
+        cbct, truth = simulate(ct, machine)
         yield path.name, True, ct, cbct, truth
         yield f"{path.name}, another patient", False, read(paths[number - 1 - seed % 9]), cbct, None
         for name in (names[(2 * number + step + seed) % len(names)] for step in range(2)):

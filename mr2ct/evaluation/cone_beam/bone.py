@@ -26,7 +26,7 @@ class BoneMasks:
 
 def bone_masks(pair: AlignedPair) -> BoneMasks:
     """Returns the masks. `missing` is bone that the synthetic CT lacks, and `false` bone that only it has."""
-    within = pair.region & pair.cone_beam.bone_field & (pair.seen | pair.body)
+    within = pair.region & pair.cone_beam.bone_field & pair.outline
     excess_hu = pair.cone_beam.excess_hu
     near = ndimage.generate_binary_structure(3, 2)
 

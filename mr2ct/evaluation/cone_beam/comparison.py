@@ -17,6 +17,7 @@ from mr2ct.evaluation.cone_beam.tissue import ConeBeam, read_cone_beam
 from mr2ct.evaluation.input_ct import InputCt
 from mr2ct.evaluation.metrics import dice
 from mr2ct.imaging.grid import Grid
+from mr2ct.imaging.hounsfield import AIR_BELOW_HU
 from mr2ct.imaging.outline import SKIN_HU
 from mr2ct.io.dicom.read.patient import read_patient
 
@@ -104,7 +105,8 @@ def _figures(images: Overlay, alignment: Alignment, shift: CouchShift, body_part
     skin_off_cm2[tuple(skin.voxels.T)] = skin.areas_cm2 * (np.abs(skin.distances_mm) > SKIN_PATCH_MM[body_part])
     paths = path_lengths(pair)
     path_differences_mm = paths.synthetic_mm - paths.cone_beam_mm
-    # The outermost layer is left out, since any small misfit of a real cavity makes one.
+    # The outermost layer of each is left out, since any small misfit of a real surface makes one.
+    false_body = ndimage.binary_erosion(pair.region & pair.body & (pair.hu > AIR_BELOW_HU) & ~pair.outline)
     false_air = ndimage.binary_erosion(pair.region & pair.body & pair.seen & (pair.hu < SKIN_HU))
     measured = {
         "compared_ml": compared * voxel_ml,
@@ -123,6 +125,7 @@ def _figures(images: Overlay, alignment: Alignment, shift: CouchShift, body_part
         "skin_median_mm": _percentile(skin.distances_mm, 50),
         "skin_p95_mm": _percentile(np.abs(skin.distances_mm), 95),
         "skin_patch_cm2": _largest_piece(skin_off_cm2),
+        "false_body_ml": _largest_piece(false_body) * voxel_ml,
         "path_median_mm": _percentile(path_differences_mm, 50),
         "path_median_percent": _percentile(100 * path_differences_mm / np.maximum(paths.cone_beam_mm, 1), 50),
         "path_p95_mm": _percentile(np.abs(path_differences_mm), 95),

@@ -136,6 +136,13 @@ _CRITERIA: dict[CheckName, list[_Criterion]] = {
             "A patch of {:.0f} cm² of skin is off by over {patch_mm:g} mm.",
             trunk=_at_most(30, 100),
         ),
+        _Criterion(
+            "false_body_ml",
+            "Largest piece of body where the cone-beam CT has air, ml",
+            _at_most(12, 50),
+            "The synthetic CT has {:.0f} ml of body in one place where the cone-beam CT has air.",
+            trunk=_at_most(150),
+        ),
         _Criterion("skin_p95_mm", "95th percentile of the skin distance's size, mm"),
     ],
     "path-length": [

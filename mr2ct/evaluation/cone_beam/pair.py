@@ -11,7 +11,7 @@ from mr2ct.evaluation.cone_beam.field import couch
 from mr2ct.evaluation.cone_beam.tissue import SPACING_MM, ConeBeam, averaged
 from mr2ct.imaging.grid import Grid, array_of
 from mr2ct.imaging.hounsfield import AIR_HU
-from mr2ct.imaging.outline import outline_without_supports
+from mr2ct.imaging.outline import fill_holes, outline_without_supports
 
 _END_MM = 6.0
 _THINNEST_TISSUE = 3  # voxels; a mask or the shell of a couch is thinner
@@ -22,14 +22,15 @@ class AlignedPair:
     """Both scans on the cone-beam CT's grid.
 
     `hu` and `body` are the synthetic CT's. `seen` marks the patient's tissue in the cone-beam CT, without couch and
-    mask. `region` is where the cone-beam CT can be trusted and the synthetic CT has data. `above` is all that lies
-    past the synthetic CT's upper end.
+    mask; `outline` is that with its cavities filled. `region` is where the cone-beam CT can be trusted and the
+    synthetic CT has data. `above` is all that lies past the synthetic CT's upper end.
     """
 
     cone_beam: ConeBeam
     hu: np.ndarray
     body: np.ndarray
     seen: np.ndarray
+    outline: np.ndarray
     region: np.ndarray
     couch: np.ndarray
     above: np.ndarray
@@ -58,7 +59,8 @@ def overlay(
     outside_mm = array_of(sitk.SignedMaurerDistanceMap(grid.image(body), False, False, True)).clip(0)
     below = couch(solid, region, outside_mm, prone) & ~body
     thick = ndimage.maximum_filter(ndimage.minimum_filter(solid & ~below, _THINNEST_TISSUE), _THINNEST_TISSUE)
-    return AlignedPair(cone_beam, hu, body, thick | (solid & body), region, below, under_top_mm < -_END_MM)
+    seen = thick | (solid & body)
+    return AlignedPair(cone_beam, hu, body, seen, fill_holes(seen), region, below, under_top_mm < -_END_MM)
 
 
 def _distances_from_ends_mm(

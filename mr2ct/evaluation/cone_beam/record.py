@@ -42,6 +42,7 @@ class Figures(StrictModel):
     skin_median_mm: float | None
     skin_p95_mm: float | None
     skin_patch_cm2: float
+    false_body_ml: float
     path_median_mm: float | None
     path_median_percent: float | None
     path_p95_mm: float | None

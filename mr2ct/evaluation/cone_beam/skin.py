@@ -35,11 +35,12 @@ def skin_distances(pair: AlignedPair) -> SkinDistances:
     )
     trusted = pair.region[nearest]
     is_tissue = pair.seen[nearest] & trusted
+    is_thick = ndimage.grey_opening(is_tissue, (1, round(_THINNEST_MM / _STEP_MM) - 1))
     planned = sample(grid.image(1 + pair.hu / 1000), points)
     planned_mm = _nearest_edge_mm(planned, np.ones_like(trusted), offsets_mm)
     # An edge under the synthetic skin is no skin if more tissue follows it, or if it is that of a known cavity.
     is_deep = offsets_mm < -_THINNEST_MM / 2
-    covered = np.logical_or.accumulate(((is_tissue | (planned < 0.5)) & is_deep)[:, ::-1], axis=1)[:, ::-1]
+    covered = np.logical_or.accumulate(((is_thick | (planned < 0.5)) & is_deep)[:, ::-1], axis=1)[:, ::-1]
     # Beyond skin there must be air that is clear of the field's rim.
     may_be_skin = trusted & _further_out(trusted, _THINNEST_MM / 2) & ~_further_out(covered, _THINNEST_MM / 2)
     signal = sample(pair.cone_beam.fine_signal, points) * ~pair.couch[nearest]
@@ -50,7 +51,7 @@ def skin_distances(pair: AlignedPair) -> SkinDistances:
     near_rim = ~pair.cone_beam.bone_field[nearest][np.arange(len(edge)), edge]
     distances_mm[near_rim & (distances_mm > REACH_MM / 2)] = np.nan
     # With no edge in reach, the skin is further off than that, if the whole way there can be trusted.
-    only_air = (trusted & ~is_tissue)[:, offsets_mm <= 0].all(axis=1)
+    only_air = (trusted & ~is_thick)[:, offsets_mm <= 0].all(axis=1)
     only_tissue = (is_tissue & ~pair.body[nearest])[:, offsets_mm >= _THINNEST_MM / 2].all(axis=1)
     distances_mm[np.isnan(seen_mm) & only_air] = REACH_MM
     distances_mm[np.isnan(seen_mm) & only_tissue] = -REACH_MM

@@ -101,6 +101,13 @@ def test_a_wrong_head_does_not_pass(head, head_cbct, fault, check):
     assert check in raised(record_of(faults.OF_A_HEAD[fault](head), head_cbct))
 
 
+def test_a_mask_that_stands_off_the_skin_does_not_hide_false_tissue(head):
+    cbct, _ = simulate(head, replace(COARSE, mask_gap_mm=4))
+    record = record_of(faults.OF_A_HEAD["10 mm of false bolus"](head), cbct)
+    assert record.figures.skin_patch_cm2 > 25
+    assert "skin" in raised(record)
+
+
 def test_another_patients_head_fails(data, head_cbct):
     assert record_of(at_2_mm(read(data / "head/ct-only/synthrad/1BA058.nii.gz")), head_cbct).verdict == "fail"
 
