@@ -1,4 +1,4 @@
-"""Every figure of docs/performance.md. It needs `MR2CT_TEST_DATA`, DCMTK, Chromium and an idle machine."""
+"""The timings of docs/validation.md. It needs `MR2CT_TEST_DATA`, DCMTK, Chromium and an idle machine."""
 
 import os
 import subprocess

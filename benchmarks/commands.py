@@ -23,6 +23,7 @@ COMMANDS = {
 
 
 def main() -> None:
+    """Runs each command once, and prints its time."""
     data = Path(os.environ["MR2CT_TEST_DATA"]).resolve()
     places = {"data": data, "male": data / "head/visible-male", "limbs": data / "limb-pairs/dicom"}
     program = shutil.which("mr2ct", path=Path(sys.executable).parent)

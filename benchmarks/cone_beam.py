@@ -24,11 +24,12 @@ path_median_percent path_p95_mm"""
 
 
 def read(path):
+    """Reads a CT or a cone-beam CT."""
     return mr2ct.read_series(path, modality="CT").image
 
 
 def abdomen(data, seed):
-    """Yields the name, whether the CT is right, the CT, the cone-beam CT and the true transform if it is known."""
+    """Cases on the real cone-beam CT, each as: name, whether the CT is right, CT, cone-beam CT, true transform."""
     ct, cbct = (read(data / f"abdomen/{kind}/pancreas-001.nii.gz") for kind in ("ct", "cbct"))
     yield "its planning CT", True, ct, cbct, None
     for degrees, shift_mm in (((3, -2, 4), (250, -80, 400)), ((-5, 4, -6), (12, 7, -20))):
@@ -40,6 +41,7 @@ def abdomen(data, seed):
 
 
 def visible_male(data, seed):
+    """Cases of the Visible Male's synthetic CT, against cone-beam CTs simulated from his real one."""
     mr = mr2ct.read_series(data / "head/visible-male/mr.nii.gz").image
     synthetic = mr2ct.synthesize(mr, mr2ct_models.load("brain-t1")).patient_ct
     real = read(data / "head/visible-male/ct_on_mr.nii.gz")
@@ -53,6 +55,7 @@ def visible_male(data, seed):
 
 
 def heads(data, seed):
+    """Cases of each real head CT, whole and spoiled, against a cone-beam CT simulated from it."""
     paths = sorted(data.glob("head/ct-only/**/*.nii.gz"))
     names = list(faults.OF_A_HEAD)
     for number, path in enumerate(paths):
@@ -67,6 +70,7 @@ def heads(data, seed):
 
 
 def report(cases):
+    """Prints a row for each case, then how many right and wrong CTs got each verdict."""
     tally = Counter()
     print("| Case | CT | Verdict | Checks |", " | ".join(SHOWN.split()), "| Shift error, mm | CPU s |")
     print("| --- " * (len(SHOWN.split()) + 6) + "|")

@@ -31,11 +31,13 @@ send_to = [{{ ae_title = "TPS", host = "127.0.0.1", port = {port} }}]
 
 
 def newest_job(service):
+    """The ID of the newest job, or a false value if there is none or it was erased."""
     jobs = service.client.get("/v1/jobs?limit=1").json()["jobs"]
     return jobs and not jobs[0]["erased_at"] and jobs[0]["id"]
 
 
 def by_http(service, mr, mark):
+    """Uploads a ZIP and downloads the CT. `mark` notes the time of each stage, and `mark(None)` starts the clock."""
     body = zipped(mr)
     mark(None)
     job_id = service.submit(body, MODEL)
@@ -47,6 +49,7 @@ def by_http(service, mr, mark):
 
 
 def by_dicomweb(service, mr, mark):
+    """Sends by STOW-RS and fetches by WADO-RS."""
     head = b"--part\r\nContent-Type: application/dicom\r\n\r\n"
     pieces = [*(head + path.read_bytes() + b"\r\n" for path in mr.rglob("*.dcm")), b"--part--"]
     headers = {"Content-Type": 'multipart/related; type="application/dicom"; boundary=part'}
@@ -61,6 +64,7 @@ def by_dicomweb(service, mr, mark):
 
 
 def by_c_store(service, mr, mark):
+    """Sends by C-STORE, and waits until the route has delivered the CT."""
     mark(None)
     call("storescu", service.environment["MR2CT_DICOM_PORT"], *mr.rglob("*.dcm"), called="SCT").check_returncode()
     mark("accepted")
@@ -71,6 +75,7 @@ def by_c_store(service, mr, mark):
 
 
 def by_review_page(service, mr, mark):
+    """Uploads a folder in Chromium, and waits for the first slice."""
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.set_default_timeout(300_000)
@@ -87,7 +92,7 @@ def by_review_page(service, mr, mark):
 
 
 def measure(door, service, mr, runs):
-    """The first run warms up, and is not counted."""
+    """The median time to each stage of one door, as text. The first run warms up, and is not counted."""
     seconds, started = defaultdict(list), []
 
     def mark(stage):
@@ -105,6 +110,7 @@ def measure(door, service, mr, runs):
 
 
 def main():
+    """Prints a line for each door."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--runs", type=int, default=3)

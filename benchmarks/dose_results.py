@@ -1,6 +1,6 @@
 """Reproduces the dose results: the shipped models on the Visible Male and the limb validation patients.
 
-    python benchmarks/dose_results.py DATA OUTPUT
+    python -m benchmarks.dose_results DATA OUTPUT
 
 Each model and beam is one `mr2ct cohort` run under OUTPUT, so an interrupted run resumes.
 """
@@ -34,7 +34,10 @@ BASELINES = ("Baseline: bulk-density", "Baseline: water")
 
 
 def write_cases(data: Path, model_name: str, output: Path) -> Path:
-    """The real CTs are air where they have no data, outside the mask. The synthetic CTs are made air there too."""
+    """Writes a model's synthetic CTs and their table of cases.
+
+    The real CTs are air where they have no data, outside the mask, so the synthetic CTs are set to air there too.
+    """
     model, rows = mr2ct_models.load(model_name), []
     brain = model_name == "brain-t1"
     for case in [data / "head/visible-male"] if brain else sorted((data / "limb-pairs/val").iterdir()):
@@ -54,11 +57,13 @@ def write_cases(data: Path, model_name: str, output: Path) -> Path:
 
 
 def cell(cohort: Cohort, group: str, name: str) -> str:
+    """One figure of a cohort as mean ± SD, or nothing if it has none."""
     found = find(cohort.statistics, group, name)
     return "" if not found else f"{found.mean:.2f}" + (f" ± {found.sd:.2f}" if found.sd is not None else "")
 
 
 def print_tables(cohort: Cohort) -> None:
+    """Prints the model beside its controls, then each figure's mean, worst case and p-value."""
     print("| | Model | Bulk density | All water |\n| --- | --- | --- | --- |")
     for group, name in [("Image", "MAE"), *(("Dose", name) for name in ROWS)]:
         if cell(cohort, group, name):
@@ -72,6 +77,7 @@ def print_tables(cohort: Cohort) -> None:
 
 
 def main() -> None:
+    """Runs a cohort for each model and beam. Unknown options go on to `mr2ct cohort`."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("output", type=Path)

@@ -13,7 +13,7 @@ from tests.io.dicom.rt.objects import rtdose, rtstruct
 
 
 def ball(centre_mm: np.ndarray, radius_mm: float) -> list[np.ndarray]:
-    """Contours of 100 points, every 2 mm."""
+    """A sphere as contours of 100 points, every 2 mm."""
     turn = np.linspace(0, 2 * np.pi, 100, endpoint=False)
     circle = np.c_[np.cos(turn), np.sin(turn), np.zeros(100)]
     heights_mm = np.arange(1 - radius_mm, radius_mm, 2)
@@ -21,6 +21,7 @@ def ball(centre_mm: np.ndarray, radius_mm: float) -> list[np.ndarray]:
 
 
 def main() -> None:
+    """Prints the CPU time for each number of structures."""
     z, y, x = np.mgrid[-96:96:2, -128:128:2, -160:160:2]
     dose_gy = 60 / (1 + np.exp((np.sqrt(x**2 + y**2 + z**2) - 50) / 8))
     random = np.random.default_rng(0)

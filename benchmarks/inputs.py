@@ -25,11 +25,12 @@ OTHER_HEAD = "head/siemens-t1-2d.zip"
 
 
 def given(name: str) -> Maker:
+    """A maker that returns this file of the test data as it is."""
     return lambda data, _: data / name
 
 
 def compressed(data: Path, folder: Path) -> Path:
-    """JPEG lossless, by DCMTK."""
+    """The head in JPEG lossless, by DCMTK."""
     zipfile.ZipFile(data / HEAD).extractall(folder)
     for file in folder.rglob("*.dcm"):
         subprocess.run(["dcmcjpeg", file, file], check=True)
@@ -37,6 +38,7 @@ def compressed(data: Path, folder: Path) -> Path:
 
 
 def enhanced(data: Path, folder: Path) -> Path:
+    """The head as one Enhanced MR file."""
     files = sorted(write_mr_series(mr2ct.read_series(data / HEAD).image, folder).iterdir())
     slices = [pydicom.dcmread(file) for file in files]
     whole = slices[0]
@@ -58,6 +60,8 @@ def enhanced(data: Path, folder: Path) -> Path:
 
 
 def head_on(size: tuple[int, int, int], spacing_mm: tuple[float, ...], degrees: tuple[int, ...] = (0, 0, 0)) -> Maker:
+    """A maker of the head on another grid, turned by these angles about x, y and z."""
+
     def make(data: Path, folder: Path) -> Path:
         return write_mr_series(_regridded(mr2ct.read_series(data / HEAD).image, size, spacing_mm, degrees), folder)
 
@@ -65,7 +69,7 @@ def head_on(size: tuple[int, int, int], spacing_mm: tuple[float, ...], degrees: 
 
 
 def whole_thigh(data: Path, folder: Path) -> Path:
-    """No whole limb is at hand: this is the largest training crop, with the air of a 400 mm field of view around it."""
+    """The largest training crop with the air of a 400 mm field of view around it, since no whole limb is at hand."""
     crops = (sitk.ReadImage(path, sitk.sitkFloat32) for path in sorted(data.glob("limb-pairs/train/*/mr.nii.gz")))
     largest = max(crops, key=sitk.Image.GetNumberOfPixels)
     size = (400, 400, largest.GetSize()[2])
@@ -73,7 +77,7 @@ def whole_thigh(data: Path, folder: Path) -> Path:
 
 
 def repeated_thigh(data: Path, folder: Path) -> Path:
-    """That volume ten times over along the table."""
+    """The whole thigh, ten times over along the table."""
     thigh = to_model_grid(mr2ct.read_series(whole_thigh(data, folder / "one")).image, (1.5, 1.5, 3.27))
     voxels = sitk.GetArrayFromImage(thigh)
     voxels = np.concatenate([voxels, voxels[::-1]] * 5)

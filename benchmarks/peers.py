@@ -25,12 +25,15 @@ LARGE_TILE = (96, 320, 320)
 
 
 class PlainScript:
+    """Converts with SimpleITK, ONNX Runtime and pydicom alone."""
+
     def __init__(self, model: Model, precision: str = "fp32", device: str = "cpu") -> None:
         self.manifest = model.manifest
         provider = "CUDAExecutionProvider" if device == "cuda" else "CPUExecutionProvider"
         self.session = ort.InferenceSession(model.folder / self.manifest.graphs[precision].file, providers=[provider])
 
     def convert(self, source: Path, output: Path) -> sitk.Image:
+        """Reads a DICOM MR, writes its CT, and returns that."""
         mr, header = read(source)
         steps = self.manifest.preprocessing
         mr = resample(mr, steps.spacing_mm)
@@ -45,26 +48,32 @@ class PlainScript:
         return ct
 
     def run_view(self, view: np.ndarray) -> np.ndarray:
+        """The HU of one view, padded on the way to the sizes that the network takes."""
         multiple = self.manifest.network.size_multiple
         padded = np.pad(view, [(0, -size % step) for size, step in zip(view.shape, multiple, strict=True)])
         return self.predict(padded)[tuple(map(slice, view.shape))]
 
     def predict(self, volume: np.ndarray) -> np.ndarray:
+        """The HU of a padded volume: whole in 3D, a few planes at a time in 2D."""
         if self.manifest.network.dimensions == 3:
             return self.network(volume[None, None])[0, 0]
         batches = np.array_split(volume[:, None], range(PLANES_PER_BATCH, len(volume), PLANES_PER_BATCH))
         return np.concatenate([self.network(batch) for batch in batches])[:, 0]
 
     def network(self, batch: np.ndarray) -> np.ndarray:
+        """The graph's answer to one batch."""
         return self.session.run(None, {"mr": np.ascontiguousarray(batch)})[0]
 
 
 class MonaiScript(PlainScript):
+    """The plain script with MONAI's inferers. `paper` takes the tiles of `--tiling paper`."""
+
     def __init__(self, model: Model, precision: str = "fp32", device: str = "cpu", paper: bool = False) -> None:
         super().__init__(model, precision, device)
         self.paper = paper
 
     def predict(self, volume: np.ndarray) -> np.ndarray:
+        """The HU of a padded volume, by slices in 2D and by a sliding window in 3D."""
         import torch
         from monai.inferers import SliceInferer, SlidingWindowInferer
 
@@ -79,6 +88,7 @@ class MonaiScript(PlainScript):
 
 
 def read(source: Path) -> tuple[sitk.Image, pydicom.Dataset]:
+    """The volume and the first header of a DICOM folder or ZIP."""
     with tempfile.TemporaryDirectory() as scratch:
         if source.is_file():
             zipfile.ZipFile(source).extractall(scratch)
@@ -91,6 +101,7 @@ def read(source: Path) -> tuple[sitk.Image, pydicom.Dataset]:
 
 
 def resample(image: sitk.Image, spacing_mm: tuple[float, ...]) -> sitk.Image:
+    """The image at this spacing, along the LPS axes."""
     ends = itertools.product(*((0, size - 1) for size in image.GetSize()))
     corners = np.array([image.TransformIndexToPhysicalPoint(index) for index in ends])
     size = (np.ptp(corners, axis=0) / spacing_mm + 1.02).astype(int).tolist()
@@ -100,6 +111,7 @@ def resample(image: sitk.Image, spacing_mm: tuple[float, ...]) -> sitk.Image:
 
 
 def write(ct: sitk.Image, header: pydicom.Dataset, output: Path) -> None:
+    """Writes a minimal CT series, with the MR's patient and frame of reference."""
     output.mkdir()
     dataset = pydicom.Dataset()
     for keyword in ("PatientName", "PatientID", "StudyInstanceUID", "FrameOfReferenceUID", "PatientPosition"):

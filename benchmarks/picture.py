@@ -16,13 +16,14 @@ HEADING_PIXELS = 34
 
 
 def main() -> None:
+    """Writes `docs/images/visible-male.png`."""
     folder = Path(os.environ["MR2CT_TEST_DATA"], "head/visible-male")
     real = sitk.ReadImage(folder / "ct_on_mr.nii.gz")
-    made = mr2ct.synthesize(mr2ct.read_series(folder / "mr.nii.gz").image, mr2ct_models.load("brain-t1"))
+    synthesis = mr2ct.synthesize(mr2ct.read_series(folder / "mr.nii.gz").image, mr2ct_models.load("brain-t1"))
     grid = Grid.of(real)
     columns = {
-        "MR (5 mm slices)": (grid.resample(made.mr), (0, 1.1)),
-        "Synthetic CT": (grid.resample(made.patient_ct, AIR_HU), (-600, 1400)),
+        "MR (5 mm slices)": (grid.resample(synthesis.mr), (0, 1.1)),
+        "Synthetic CT": (grid.resample(synthesis.patient_ct, AIR_HU), (-600, 1400)),
         "Real CT": (real, (-600, 1400)),
     }
     panels = []

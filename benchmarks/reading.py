@@ -19,6 +19,7 @@ from tests.io.dicom.series import edit
 
 
 def cpu_seconds(work, runs):
+    """The least CPU time of several runs, and the last one's result."""
     times = []
     for _ in range(runs):
         start = time.process_time()
@@ -28,7 +29,7 @@ def cpu_seconds(work, runs):
 
 
 def planning_ct(folder, slices):
-    """512 × 512 pixels, 12° of gantry tilt, and steps twice as wide at the ends as in the middle."""
+    """Writes a CT of 512 × 512 pixels, with 12° of gantry tilt and steps twice as wide at its ends."""
     grid = Grid((512, 512, slices), (1, 1, 1), (0, 0, 0))
     write_mr_series(grid.image(np.zeros(grid.shape, np.float32)), folder, Modality="CT", SOPClassUID=CTImageStorage)
     steps_mm = np.full(slices, 2.5)

@@ -211,6 +211,7 @@ def stored(folder, settings, _arguments):
 
 
 def read_input(folder, arguments):
+    """The ZIP that `--input` names, or that of a generated head."""
     return arguments.input.read_bytes() if arguments.input else zipped(write_head_phantom(folder / "mr", 1))
 
 
@@ -232,6 +233,7 @@ def latency_ms(service, path, count, pause_s=0.0, body=None):
 
 
 def main():
+    """Runs one benchmark, and prints its figures as JSON."""
     benchmarks = {function.__name__: function for function in (kills, polls, overhead, memory, stored)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("benchmark", choices=benchmarks)

@@ -1,6 +1,6 @@
 """Reads HU in a synthetic CT of the liver MR that `abdomen-t1` was not trained on.
 
-python benchmarks/training_abdomen.py DATA/abdomen [MODEL]
+python -m benchmarks.training_abdomen DATA/abdomen [MODEL]
 """
 
 import argparse
@@ -28,6 +28,7 @@ SPHERES = {
 
 
 def measure(data: Path, model: str) -> dict[str, float]:
+    """The mean HU in each tissue's spheres, and how well spine and outline are drawn."""
     result = mr2ct.synthesize(mr2ct.read_series(data / HELD_OUT_MR).image, mr2ct_models.load(model))
     hu = sitk.GetArrayFromImage(result.ct)
     points = Grid.of(result.ct).points(np.moveaxis(np.indices(hu.shape)[::-1], 0, -1))

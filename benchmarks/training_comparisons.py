@@ -1,7 +1,7 @@
-"""Repeats the two papers' comparisons at a budget that one CPU core can afford, and prints tables of the results.
+"""Repeats the comparisons of Liu et al. and Kazemifar et al. on one CPU core, and prints tables of the results.
 
-    python benchmarks/training_comparisons.py limb DATA/limb-pairs runs/comparisons
-    python benchmarks/training_comparisons.py brain DATA/brain-planes runs/comparisons
+    python -m benchmarks.training_comparisons limb DATA/limb-pairs runs/comparisons
+    python -m benchmarks.training_comparisons brain DATA/brain-planes runs/comparisons
 
 Finished runs are not repeated. With --full, the recipes run at their own size, which needs a GPU.
 """
@@ -31,6 +31,8 @@ SHORT_SCHEDULE = ["training.schedule=linear", "training.warmup_steps=30", "train
 
 @dataclass(frozen=True)
 class Study:
+    """The recipes that one paper compares, and the changes that make them small enough for a CPU."""
+
     recipes: list[str]
     small: list[str]
 
@@ -73,7 +75,10 @@ def displace_training_cts(data: Path, output: Path) -> Path:
 
 
 def print_table(results: dict[str, list[Scores]]) -> None:
-    """The p-value is of a paired t-test against the first row, over patients, each averaged over the seeds."""
+    """Prints a row for each recipe. Its p-value is of a paired t-test over patients against the first row.
+
+    Each patient's error is averaged over the seeds.
+    """
     print("| Recipe | MAE (HU) | Each seed | Bone MAE | Bone bias | PSNR (dB) | NCC | p |")
     print("| --- " * 8 + "|")
     errors = {name: np.mean([[p.mae_hu for p in run.patients] for run in runs], 0) for name, runs in results.items()}
@@ -94,6 +99,7 @@ def print_table(results: dict[str, list[Scores]]) -> None:
 
 
 def main() -> None:
+    """Trains each recipe of a study, and prints the tables."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("study", choices=STUDIES)
     parser.add_argument("data", type=Path)

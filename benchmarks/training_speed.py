@@ -1,6 +1,6 @@
 """Time per training step of a recipe's first stage, and the share of it that goes to making batches.
 
-python benchmarks/training_speed.py brain-t1 DATA/brain-planes [--set compile=true]
+python -m benchmarks.training_speed brain-t1 DATA/brain-planes [--set compile=true]
 """
 
 import argparse
@@ -20,6 +20,7 @@ WARMUP_CALLS = 3
 
 
 def milliseconds(call: Callable[[], object], repeats: int, device: torch.device) -> float:
+    """The mean time of a call, after a warm-up and with the device waited for."""
     for number in range(WARMUP_CALLS + repeats):
         if number == WARMUP_CALLS:
             torch.get_device_module(device).synchronize()
@@ -30,6 +31,7 @@ def milliseconds(call: Callable[[], object], repeats: int, device: torch.device)
 
 
 def main() -> None:
+    """Prints the time of a step and of its batch."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("recipe")
     parser.add_argument("data", type=Path)

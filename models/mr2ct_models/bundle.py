@@ -117,14 +117,14 @@ def file_entry(path: Path) -> BundleFile:
 def compare(model: Model, pairs: Sequence[Pair], tiling: TilingName = "fast") -> Iterator[HuSamples]:
     """The real and the synthetic HU in each pair's mask, with the model run as it is served."""
     for pair in pairs:
-        made = Grid.of(pair.ct).resample(synthesize(pair.mr, model, tiling).ct, AIR_HU)
+        synthetic = Grid.of(pair.ct).resample(synthesize(pair.mr, model, tiling).ct, AIR_HU)
         inside = np.nonzero(sitk.GetArrayViewFromImage(pair.mask))
-        yield HuSamples(pair.patient, *(sitk.GetArrayViewFromImage(image)[inside] for image in (pair.ct, made)))
+        yield HuSamples(pair.patient, *(sitk.GetArrayViewFromImage(image)[inside] for image in (pair.ct, synthetic)))
 
 
 def mean_mae_hu(model: Model, pairs: Sequence[Pair], tiling: TilingName = "fast") -> float:
     """The mean over pairs of the mean absolute error in each mask."""
-    return float(np.mean([np.abs(each.made - each.real).mean() for each in compare(model, pairs, tiling)]))
+    return float(np.mean([np.abs(each.synthetic - each.real).mean() for each in compare(model, pairs, tiling)]))
 
 
 def _conversions(

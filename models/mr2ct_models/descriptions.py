@@ -30,8 +30,8 @@ def read_toml(path: Path, what: str) -> Table:
         raise UsageError(f"The {what} {path.name} cannot be read as UTF-8 TOML: {error}") from None
 
 
-def with_profile(model: Table, key: str) -> Table:
-    """A model's table with `qa.profile`, which a plain site gives if it is left out. `key` names it in messages."""
+def require_profile(model: Table, key: str) -> Table:
+    """A model's table with `qa.profile`: stated, or given by a plain site. Otherwise it raises, asking for `key`."""
     site, qa = model.get("site"), model.get("qa", {})
     if not (isinstance(site, str) and isinstance(qa, dict)) or qa.get("profile"):
         return model

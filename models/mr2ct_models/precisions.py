@@ -1,4 +1,4 @@
-"""Makes the int8 and fp16 forms of an fp32 graph."""
+"""Makes the int8 and fp16 graphs from an fp32 one."""
 
 import logging
 import math

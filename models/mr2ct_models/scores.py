@@ -18,7 +18,7 @@ class HuSamples(NamedTuple):
 
     patient: str
     real: np.ndarray
-    made: np.ndarray
+    synthetic: np.ndarray
 
 
 class PatientScore(BaseModel):
@@ -96,16 +96,16 @@ def score(samples: Iterable[HuSamples]) -> Scores:
 
 def _score_patient(patient: str, parts: Sequence[HuSamples]) -> PatientScore:
     real = np.concatenate([part.real for part in parts])
-    made = np.concatenate([part.made for part in parts])
+    synthetic = np.concatenate([part.synthetic for part in parts])
     everywhere = np.ones(real.shape, bool)
     return PatientScore(
         patient=patient,
-        mae_hu=metrics.mean_absolute_error(real, made, everywhere),
+        mae_hu=metrics.mean_absolute_error(real, synthetic, everywhere),
         water_mae_hu=metrics.mean_absolute_error(real, np.where(real > SKIN_HU, 0, AIR_HU), everywhere),
-        psnr_db=metrics.psnr_db(real, made, everywhere),
-        ncc=metrics.ncc(real, made, everywhere),
+        psnr_db=metrics.psnr_db(real, synthetic, everywhere),
+        ncc=metrics.ncc(real, synthetic, everywhere),
         tissues={
-            name: _tissue(metrics.mean_absolute_error(real, made, mask), metrics.mean_error(real, made, mask))
+            name: _tissue(metrics.mean_absolute_error(real, synthetic, mask), metrics.mean_error(real, synthetic, mask))
             for name, mask in tissue_masks(real, everywhere).items()
             if mask.any()
         },

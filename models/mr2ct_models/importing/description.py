@@ -7,7 +7,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from mr2ct.bundle.manifest import Description
 from mr2ct.core.errors import UsageError, describe
-from mr2ct_models.descriptions import read_toml, with_profile
+from mr2ct_models.descriptions import read_toml, require_profile
 
 MAX_ENSEMBLE = 16
 
@@ -20,7 +20,7 @@ class ImportDescription(Description):
     @model_validator(mode="before")
     @classmethod
     def _with_a_tile(cls, given: Any) -> Any:
-        """Every imported network has one, if only the whole volume."""
+        """Adds an empty `network.tile` if there is none: every imported network has one, if only the whole volume."""
         network = given.get("network")
         return given | {"network": {"tile": {}} | network} if isinstance(network, dict) else given
 
@@ -36,6 +36,6 @@ class ImportDescription(Description):
 def read_description(path: Path) -> ImportDescription:
     """Reads a description. An unknown key is an error."""
     try:
-        return ImportDescription.model_validate(with_profile(read_toml(path, "description"), "qa.profile"))
+        return ImportDescription.model_validate(require_profile(read_toml(path, "description"), "qa.profile"))
     except ValidationError as error:
         raise UsageError(f"The description {path.name} is wrong. {describe(error)}") from None

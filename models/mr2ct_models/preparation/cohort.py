@@ -15,7 +15,7 @@ from mr2ct_models.preparation.cases import shuffled
 from mr2ct_models.preparation.contact_sheet import write_contact_sheet
 from mr2ct_models.preparation.outcome import Outcome
 from mr2ct_models.preparation.pairs import Options, prepare_patient
-from mr2ct_models.preparation.sources import PatientFiles, find_patients
+from mr2ct_models.preparation.sources import PatientSources, find_patients
 
 MAX_PATIENTS_AT_ONCE = 8
 
@@ -27,7 +27,7 @@ def prepare(source: Path, output: Path, options: Options) -> list[Outcome]:
     patients = find_patients(source)
     with published_folder(output) as folder:
 
-        def attempt(patient: PatientFiles) -> Outcome:
+        def attempt(patient: PatientSources) -> Outcome:
             try:
                 return prepare_patient(patient, folder / "train" / patient.name, options)
             except InputError as error:

@@ -10,7 +10,7 @@ MIN_OVERLAP = 0.3
 
 
 @dataclass(frozen=True)
-class Agreement:
+class PairAgreement:
     """How well a registered MR and CT agree: in outline, in content, and in the region that they cover."""
 
     outline_dice: float
@@ -36,6 +36,6 @@ class Outcome:
     placed: Literal["train", "val", "flagged", "refused"]
     note: str = ""
     person: str = field(default="", repr=False)
-    agreement: Agreement | None = None
+    agreement: PairAgreement | None = None
     overlay: bytes | None = field(default=None, repr=False)
     kind_of_mr: str | None = None  # such as T2, where the tags say

@@ -20,9 +20,9 @@ from mr2ct.synthesis.preprocess import channels_on_grid, correct_bias, to_model_
 from mr2ct_models.preparation.cases import ACQUIRED_MR, channel_file
 from mr2ct_models.preparation.contact_sheet import draw_overlay
 from mr2ct_models.preparation.masks import check_hounsfield, pair_mask
-from mr2ct_models.preparation.outcome import Agreement, Outcome
+from mr2ct_models.preparation.outcome import Outcome, PairAgreement
 from mr2ct_models.preparation.scan_tags import ScanTags, write_tags
-from mr2ct_models.preparation.sources import PatientFiles
+from mr2ct_models.preparation.sources import PatientSources
 from mr2ct_models.preparation.stated_sequence import contradiction
 
 FINEST_SPACING_MM = 1.0
@@ -41,7 +41,7 @@ class Options:
     channels: tuple[Channel, ...] = ()
 
 
-def prepare_patient(patient: PatientFiles, folder: Path, options: Options) -> Outcome:
+def prepare_patient(patient: PatientSources, folder: Path, options: Options) -> Outcome:
     """Writes one patient's scans. The CT is moved to the MR, because a served model is given the MR as acquired."""
     mr, channels = _read_mr(patient, options)
     ct = patient.read("ct", options.ct_series)
@@ -73,7 +73,7 @@ def prepare_patient(patient: PatientFiles, folder: Path, options: Options) -> Ou
     return Outcome(patient.name, "train", note, tags.person, agreement, overlay, kind)
 
 
-def _read_mr(patient: PatientFiles, options: Options) -> tuple[Series | None, dict[str, sitk.Image]]:
+def _read_mr(patient: PatientSources, options: Options) -> tuple[Series | None, dict[str, sitk.Image]]:
     """The MR or the sum of its channels, and each channel by name."""
     if not options.channels:
         return patient.read("mr", options.mr_series), {}
@@ -84,7 +84,7 @@ def _read_mr(patient: PatientFiles, options: Options) -> tuple[Series | None, di
 
 def _pair(
     acquired: sitk.Image, ct: sitk.Image, given_mask: Series | None, options: Options
-) -> tuple[dict[str, sitk.Image], Agreement]:
+) -> tuple[dict[str, sitk.Image], PairAgreement]:
     spacing_mm = np.maximum(np.minimum(_lps_spacing_mm(acquired), _lps_spacing_mm(ct)), FINEST_SPACING_MM).tolist()
     mr = correct_bias(to_model_grid(acquired, spacing_mm))
     grid = Grid.of(mr)
@@ -105,7 +105,7 @@ def _pair(
         raise InputError("The body in the MR, the body in the CT and the mask, if there is one, do not overlap.")
     # Outside a given mask, an MR of zero has been padded or defaced.
     judged = covered & (mask | (sitk.GetArrayViewFromImage(mr) > 0)) if given_mask else covered
-    agreement = Agreement(
+    agreement = PairAgreement(
         outline_dice=dice(mr_body(mr) & judged, body_outline(hu, grid)[0] & judged) or 0.0,
         similarity=registration.similarity,
         overlap=registration.overlap,

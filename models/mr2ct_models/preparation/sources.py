@@ -21,7 +21,7 @@ _NAMED = re.compile(r"(?:(?P<patient>.+)[-_ .])?(?P<role>mri?|ct|mask)", re.IGNO
 
 
 @dataclass(frozen=True)
-class PatientFiles:
+class PatientSources:
     """Where one patient's scans are. `named` maps mr, ct and mask to what is so named.
 
     Without any, `export` holds DICOM of both modalities. `folder` is the patient's own, if they have one.
@@ -71,14 +71,14 @@ class PatientFiles:
         return read_series(path, chosen[0].id, modality)
 
 
-def find_patients(source: Path) -> list[PatientFiles]:
+def find_patients(source: Path) -> list[PatientSources]:
     """The patients in a folder of any layout that the manual lists, in the order of their names."""
     if not source.is_dir():
         raise InputError(f"{source} is not a folder. Give a folder that holds a folder for each patient.")
     named = _named_entries(source)
     if own := named.get(""):
-        return _by_modality(own) or [PatientFiles(source.resolve().name, own, folder=source)]
-    patients = [PatientFiles(name, roles) for name, roles in named.items()]
+        return _by_modality(own) or [PatientSources(source.resolve().name, own, folder=source)]
+    patients = [PatientSources(name, roles) for name, roles in named.items()]
     for entry in _entries(source):
         if not _NAMED.fullmatch(_stem(entry)):
             patients += _group_in(entry) or [_patient_in(entry)]
@@ -90,7 +90,7 @@ def find_patients(source: Path) -> list[PatientFiles]:
     return sorted(patients, key=lambda patient: patient.name)
 
 
-def _group_in(entry: Path) -> list[PatientFiles]:
+def _group_in(entry: Path) -> list[PatientSources]:
     """The patients of a folder such as SynthRAD's `brain`, known by subfolders that hold named scans."""
     folders = [each for each in _entries(entry) if each.is_dir()] if entry.is_dir() else []
     folders = [each for each in folders if not each.name.casefold().startswith("overview")]
@@ -102,7 +102,7 @@ def _group_in(entry: Path) -> list[PatientFiles]:
     return members if volumes > (0 if entry.name.casefold() in _SYNTHRAD_GROUPS else 2) else []
 
 
-def _patient_in(entry: Path) -> PatientFiles:
+def _patient_in(entry: Path) -> PatientSources:
     named = _named_entries(entry) if entry.is_dir() else {}
     roles: dict[str, list[Path]] = {}
     for each in [named[""]] if "" in named else named.values():
@@ -110,17 +110,17 @@ def _patient_in(entry: Path) -> PatientFiles:
             roles.setdefault(role, []).extend(paths)
     # A scan with another name may lie beside a named one, and DICOM says its own modality.
     both_or_not_dicom = {"mr", "ct"} <= set(roles) or any(path.is_file() for each in roles.values() for path in each)
-    return PatientFiles(_stem(entry), roles, None if both_or_not_dicom else entry, entry)
+    return PatientSources(_stem(entry), roles, None if both_or_not_dicom else entry, entry)
 
 
-def _by_modality(own: dict[str, list[Path]]) -> list[PatientFiles]:
+def _by_modality(own: dict[str, list[Path]]) -> list[PatientSources]:
     """The layout mr/PATIENT and ct/PATIENT, known by names that both folders hold."""
     found: dict[str, dict[str, list[Path]]] = {}
     for role, paths in own.items():
         for entry in (entry for path in paths if path.is_dir() for entry in _entries(path)):
             found.setdefault(_stem(entry), {}).setdefault(role, []).append(entry)
     shared = sum({"mr", "ct"} <= set(roles) for roles in found.values())
-    return [PatientFiles(name, roles) for name, roles in sorted(found.items())] if shared > 1 else []
+    return [PatientSources(name, roles) for name, roles in sorted(found.items())] if shared > 1 else []
 
 
 def _named_entries(folder: Path) -> dict[str, dict[str, list[Path]]]:

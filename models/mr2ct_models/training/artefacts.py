@@ -55,7 +55,7 @@ def _along_either_axis(mr: Tensor) -> Tensor:
 
 
 def _random_integer(low: int, high: int) -> int:
-    """One for the whole batch. It is drawn on the host, which would otherwise wait for the device."""
+    """A random integer for the whole batch. It is drawn on the host, which would otherwise wait for the device."""
     return int(torch.randint(low, high + 1, ()))
 
 

@@ -42,8 +42,8 @@ class Patches(NamedTuple):
     weight: Tensor
 
 
-class Batch(NamedTuple):
-    """The first `pairs` patches of the MR and the CT show the same place; the others have nothing in common."""
+class PatchBatch(NamedTuple):
+    """One step's MR and CT patches. The first `pairs` of each show the same place; the others are unpaired."""
 
     mr: Patches
     ct: Patches
@@ -93,7 +93,7 @@ class Batches:
             self.distilled = source(load, [case for case in with_mr if not case.ct], "MRs without a CT")
 
     @torch.no_grad()
-    def draw(self, stage: Stage, to_mr: nn.Module | None) -> Batch:
+    def draw(self, stage: Stage, to_mr: nn.Module | None) -> PatchBatch:
         """The patches of one step, augmented."""
         cuts = self._pairs(stage)
         if stage.back_translated_batch:
@@ -109,14 +109,14 @@ class Batches:
         _, weight, brain_depth, mr = map(torch.cat, zip(*cuts, strict=True))
         ct = Patches(*map(torch.cat, zip(*ct_sides, strict=True)))
         if stage.reverse_only:  # here the MR is the answer, which is best left clean
-            return Batch(Patches(mr, weight), ct, pairs)
+            return PatchBatch(Patches(mr, weight), ct, pairs)
         mr = vary_intensity(mr, self.augmentation)
         if stage.artefacts.ghosts_in_air:
             in_air = chance(mr, stage.artefacts.ghosts_in_air) > 0
             mr = torch.where(in_air, as_ghost_in_air(mr), mr)
             ct = Patches(ct.image.masked_fill(in_air, AIR), ct.weight.masked_fill(in_air, AIR_WEIGHT))
             brain_depth = brain_depth.masked_fill(in_air, 0)
-        return Batch(Patches(with_artefacts(mr, brain_depth, stage.artefacts, self.level), weight), ct, pairs)
+        return PatchBatch(Patches(with_artefacts(mr, brain_depth, stage.artefacts, self.level), weight), ct, pairs)
 
     def _cut(self, source: PatchSource, count: int, stage: Stage, patch: Sequence[int]) -> _Cut:
         channels = source.draw(count, patch, self.augmentation, stage.bone_share)

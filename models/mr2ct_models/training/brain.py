@@ -20,7 +20,7 @@ def brain_depth(hu: np.ndarray) -> np.ndarray:
 
 
 def _distance_from_skin(hu: np.ndarray) -> np.ndarray:
-    """The nose and the ears' canals count as part of the head."""
+    """How far outside the head each voxel lies. The nose and the ears' canals count as part of the head."""
     grown = ndimage.binary_fill_holes(ndimage.distance_transform_edt(hu < _SOLID_HU) < _OPENING_VOXELS)
     outside = ndimage.distance_transform_edt(grown) < _OPENING_VOXELS - 1
     return ndimage.distance_transform_edt(outside & (hu < _SOLID_HU)) if not grown.all() else np.zeros(hu.shape)

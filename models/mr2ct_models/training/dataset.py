@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Split:
+class DataSplit:
     """The cases that a run trains on, and the pairs that it is scored on."""
 
     training: tuple[Case, ...]
@@ -39,7 +39,7 @@ class Split:
         return digest.hexdigest()
 
 
-def find_split(recipe: Recipe) -> Split:
+def find_split(recipe: Recipe) -> DataSplit:
     """The recipe's training and validation scans. Further scans of a validation patient are left out."""
     data = recipe.data
     if data.folder is None or not data.folder.is_dir():
@@ -56,10 +56,10 @@ def find_split(recipe: Recipe) -> Split:
             training.append(case)
     if not training:
         raise InputError(f"{data.folder} has no patients under train/. Run `mr2ct prepare` first.")
-    return Split(tuple(training), tuple(case for case in validation if case.paired))
+    return DataSplit(tuple(training), tuple(case for case in validation if case.paired))
 
 
-def folds(split: Split, count: int | None, seed: int) -> list[Split]:
+def folds(split: DataSplit, count: int | None, seed: int) -> list[DataSplit]:
     """Splits the training patients that have pairs; None leaves one out at a time. `val/` stays a separate test set.
 
     Folders that share a Patient ID go together, and a fold trains on no scan of those that it validates on.
@@ -78,7 +78,7 @@ def folds(split: Split, count: int | None, seed: int) -> list[Split]:
         training = (
             case for case in split.training if case.owner not in left_out and not owners.get(case, set()) & patients
         )
-        splits.append(Split(tuple(training), validation))
+        splits.append(DataSplit(tuple(training), validation))
     return splits
 
 

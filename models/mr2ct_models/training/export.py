@@ -15,17 +15,17 @@ from mr2ct.core.atomic_files import published_folder
 from mr2ct.core.errors import InputError, UsageError, describe
 from mr2ct_models.bundle import CARD_FILE, WEIGHTS_FILE
 from mr2ct_models.card import model_card
-from mr2ct_models.descriptions import with_profile
+from mr2ct_models.descriptions import require_profile
 from mr2ct_models.measuring import calibration_scans, write_measured_bundle
 from mr2ct_models.preparation.cases import patients_of
 from mr2ct_models.preparation.reading import fingerprints_of
 from mr2ct_models.preparation.stated_sequence import refuse_other_sequences
 from mr2ct_models.sample_tiles import sample_tiles
 from mr2ct_models.scores import Scores
-from mr2ct_models.training.dataset import Split
+from mr2ct_models.training.dataset import DataSplit
 from mr2ct_models.training.graph import check_agreement, write_graph
 from mr2ct_models.training.recipe import Recipe
-from mr2ct_models.training.run import RunRecord, read_record, read_scores
+from mr2ct_models.training.run import RunRecord, read_run, read_scores
 from mr2ct_models.training.validation import validate_starting_model
 from mr2ct_models.training.weights import build_generator, load_weights, weights_file
 
@@ -38,7 +38,7 @@ def export(
     run: Path, output: Path, name: str | None = None, data: Path | None = None, even_if_worse: bool = False
 ) -> Scores | None:
     """Writes a bundle, and returns its scores as it is served. `data` is where the run's scans have moved to."""
-    record, weights = read_record(run), run / WEIGHTS_FILE
+    record, weights = read_run(run), run / WEIGHTS_FILE
     if not weights.is_file():
         raise UsageError(f"The run in {run} is not finished. Repeat its `mr2ct train` command to resume it.")
     if data:
@@ -70,7 +70,7 @@ def export(
     return scores
 
 
-def record_training_scans(folder: Path, recipe: Recipe, split: Split) -> None:
+def record_training_scans(folder: Path, recipe: Recipe, split: DataSplit) -> None:
     """Writes the fingerprints of the training scans into a bundle, with those of the bundle that it started from."""
     start = recipe.generator.start_from
     inherited = read_training_scans(weights_file(start).parent) if start else None
@@ -80,7 +80,7 @@ def record_training_scans(folder: Path, recipe: Recipe, split: Split) -> None:
 def _description(recipe: Recipe, name: str) -> Description:
     multiple = recipe.generator.size_multiple
     try:
-        stated = with_profile(recipe.model.model_dump(), "model.qa.profile")
+        stated = require_profile(recipe.model.model_dump(), "model.qa.profile")
     except UsageError as error:  # a run of release 0.1.0 has none
         raise UsageError(f"{error} {_RESTATE} model.qa.profile=….") from None
     stated["network"]["size_multiple"] = (1, multiple, multiple)

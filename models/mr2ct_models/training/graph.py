@@ -31,7 +31,7 @@ def write_graph(generator: nn.Module, model: Description, path: Path) -> None:
     axes = {0: "batch"} | dict(enumerate(("slices", "rows", "columns")[-dimensions:], 2))
     example = torch.zeros(1, model.channel_count, *[2 * model.network.size_multiple[-1]] * dimensions)
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        # The tracing exporter folds batch norm and gives plain operators, which the int8 form relies on.
+        # The tracing exporter folds batch norm and gives plain operators, which the int8 graph relies on.
         torch.onnx.export(
             _InHounsfieldUnits(generator).eval(),
             (example,),

@@ -18,7 +18,7 @@ from mr2ct_models.scores import Scores
 from mr2ct_models.training import processes, run
 from mr2ct_models.training.batches import Batches
 from mr2ct_models.training.curves import Point, write_curves
-from mr2ct_models.training.dataset import Split, folds, load_all
+from mr2ct_models.training.dataset import DataSplit, folds, load_all
 from mr2ct_models.training.recipe import Recipe
 from mr2ct_models.training.trainer import Trainer
 from mr2ct_models.training.validation import validate, validate_starting_model
@@ -30,7 +30,9 @@ STEPS_PER_VALIDATION = 2000
 VALIDATION_CURVE = "validation MAE (HU)"
 
 
-def train(recipe: Recipe, split: Split, folder: Path, device: torch.device, checkpoint_s: float = 60) -> Scores | None:
+def train(
+    recipe: Recipe, split: DataSplit, folder: Path, device: torch.device, checkpoint_s: float = 60
+) -> Scores | None:
     """Trains, or resumes, to the recipe's last step, and scores the last weights: never the best validated ones."""
     leading = processes.rank() == 0
     record = run.RunRecord(recipe=recipe, split=split, data_sha256=split.fingerprint(), processes=processes.count())
@@ -58,7 +60,7 @@ def train(recipe: Recipe, split: Split, folder: Path, device: torch.device, chec
 
 
 def cross_validate(
-    recipe: Recipe, split: Split, count: int | None, folder: Path, device: torch.device, checkpoint_s: float = 60
+    recipe: Recipe, split: DataSplit, count: int | None, folder: Path, device: torch.device, checkpoint_s: float = 60
 ) -> Scores | None:
     """One run for each fold, so that every paired training patient is scored once, by a model that never saw them."""
     results = [

@@ -147,7 +147,7 @@ class UNet(nn.Module):
 
 
 class PatchDiscriminator(nn.Module):
-    """The dense-cycle-GAN's discriminator: a score for each neighbourhood, 1 where real and 0 where made."""
+    """The dense-cycle-GAN's discriminator: a score for each neighbourhood, 1 where real and 0 where generated."""
 
     def __init__(self, channels: int, dimensions: int) -> None:
         super().__init__()

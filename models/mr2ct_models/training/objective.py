@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from mr2ct.imaging.hounsfield import BONE_FROM_HU
 from mr2ct_models.training import losses
-from mr2ct_models.training.batches import Batch, Patches
+from mr2ct_models.training.batches import PatchBatch, Patches
 from mr2ct_models.training.networks import AIR, HU_PER_UNIT, ClassifierDiscriminator
 from mr2ct_models.training.recipe import Loss, Stage
 from mr2ct_models.training.volumes import AIR_WEIGHT
@@ -21,7 +21,7 @@ class DiscriminatorBatch:
 
     discriminator: nn.Module
     real: Tensor
-    made: Tensor
+    generated: Tensor
 
     def adversarial_loss(self, images: Tensor, real: bool) -> Tensor:
         """How far the discriminator is from calling these images real, or generated."""
@@ -31,11 +31,11 @@ class DiscriminatorBatch:
 
     def discriminator_loss(self) -> Tensor:
         """The loss that trains the discriminator."""
-        return (self.adversarial_loss(self.real, True) + self.adversarial_loss(self.made.detach(), False)) / 2
+        return (self.adversarial_loss(self.real, True) + self.adversarial_loss(self.generated.detach(), False)) / 2
 
 
 class _Direction(NamedTuple):
-    """MR to CT, or CT to MR. `modality` and `background` are the target's."""
+    """One way of translating: MR to CT, or CT to MR. `modality` and `background` are the target's."""
 
     modality: str
     source: Patches
@@ -46,37 +46,37 @@ class _Direction(NamedTuple):
 
 
 def generator_terms(
-    nets: nn.ModuleDict, batch: Batch, stage: Stage
+    nets: nn.ModuleDict, batch: PatchBatch, stage: Stage
 ) -> tuple[dict[str, Tensor], dict[str, DiscriminatorBatch]]:
     """The generators' weighted loss terms by name, and what the discriminators learn from afterwards."""
     loss, pairs = stage.loss, batch.pairs
     terms: dict[str, Tensor] = {}
     discriminator_batches = {}
     for modality, source, target, forward, backward, background in _directions(nets, batch, stage):
-        made = forward(source.image)
+        generated = forward(source.image)
         if pairs:
             paired = Patches(target.image[:pairs], target.weight[:pairs])
-            for term, value in _reconstruction_terms(made[:pairs], paired, loss).items():
+            for term, value in _reconstruction_terms(generated[:pairs], paired, loss).items():
                 terms[f"{modality} {term}"] = value
             if loss.mutual_information:
-                information = losses.mutual_information(made[:pairs], *paired)
+                information = losses.mutual_information(generated[:pairs], *paired)
                 terms[f"{modality} mutual information"] = -loss.mutual_information * information
         if loss.cycle:
-            cycled = _reconstruction_terms(backward(made), source, loss)
+            cycled = _reconstruction_terms(backward(generated), source, loss)
             terms[f"cycle through {modality}"] = loss.cycle * torch.stack(list(cycled.values())).sum()
         if loss.adversarial:
             discriminator = nets[f"discriminator_{modality}"]
             real = target.image.where(target.weight > 0, background)
-            made = made.where(source.weight > 0, background)
+            generated = generated.where(source.weight > 0, background)
             if isinstance(discriminator, ClassifierDiscriminator):  # it is conditional, and sees the source too
-                real, made = torch.cat([source.image, real], 1), torch.cat([source.image, made], 1)
-            shown = DiscriminatorBatch(discriminator, real, made)
+                real, generated = torch.cat([source.image, real], 1), torch.cat([source.image, generated], 1)
+            shown = DiscriminatorBatch(discriminator, real, generated)
             discriminator_batches[f"{modality} discriminator"] = shown
-            terms[f"{modality} adversarial"] = loss.adversarial * shown.adversarial_loss(made, True)
+            terms[f"{modality} adversarial"] = loss.adversarial * shown.adversarial_loss(generated, True)
     return terms, discriminator_batches
 
 
-def _directions(nets: nn.ModuleDict, batch: Batch, stage: Stage) -> list[_Direction]:
+def _directions(nets: nn.ModuleDict, batch: PatchBatch, stage: Stage) -> list[_Direction]:
     emphasis = torch.where(batch.ct.image * HU_PER_UNIT > BONE_FROM_HU, stage.loss.bone, 1.0)
     emphasis = torch.where(batch.ct.weight < 1.5 * AIR_WEIGHT, stage.loss.air, emphasis)
     ct = Patches(batch.ct.image, batch.ct.weight * emphasis)
@@ -91,8 +91,8 @@ def _directions(nets: nn.ModuleDict, batch: Batch, stage: Stage) -> list[_Direct
     return [reverse] if stage.reverse_only else [forward]
 
 
-def _reconstruction_terms(made: Tensor, real: Patches, loss: Loss) -> dict[str, Tensor]:
-    terms = {"distance": loss.distance * losses.p_distance(made, real.image, real.weight, loss.p)}
+def _reconstruction_terms(generated: Tensor, real: Patches, loss: Loss) -> dict[str, Tensor]:
+    terms = {"distance": loss.distance * losses.p_distance(generated, real.image, real.weight, loss.p)}
     if loss.gradient:
-        terms["gradient"] = loss.gradient * losses.gradient_difference(made, *real)
+        terms["gradient"] = loss.gradient * losses.gradient_difference(generated, *real)
     return terms

@@ -10,7 +10,7 @@ from pydantic import BaseModel, PositiveFloat, TypeAdapter, ValidationError
 
 from mr2ct.bundle.channels import Channels
 from mr2ct.core.errors import UsageError, describe
-from mr2ct_models.descriptions import Table, read_toml, with_profile
+from mr2ct_models.descriptions import Table, read_toml, require_profile
 from mr2ct_models.training.recipe import Recipe
 from mr2ct_models.training.sizing import sized_table
 
@@ -60,7 +60,7 @@ def read_recipe(
     if isinstance(model := table.get("model"), dict):
         if missing := [key for key in ("site", "sequence") if key not in model]:
             raise UsageError(f"State {' and '.join(f'model.{key}' for key in missing)}, in a recipe or with --set.")
-        table["model"] = with_profile(model, "model.qa.profile")
+        table["model"] = require_profile(model, "model.qa.profile")
     if table.pop("size_from_data", False):
         table = _merged(_sizes(table), table)
     common, stages = _training_tables(table)

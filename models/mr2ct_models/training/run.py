@@ -16,7 +16,7 @@ from mr2ct.core.errors import UsageError
 from mr2ct_models.bundle import WEIGHTS_FILE
 from mr2ct_models.preparation.cases import Case, visible
 from mr2ct_models.scores import Scores
-from mr2ct_models.training.dataset import Split
+from mr2ct_models.training.dataset import DataSplit
 from mr2ct_models.training.recipe import Recipe
 
 RECORD_FILE = "run.json"
@@ -29,7 +29,7 @@ class RunRecord(BaseModel):
     """What a run trains: its recipe, its scans and their hash, and the number of processes."""
 
     recipe: Recipe
-    split: Split
+    split: DataSplit
     data_sha256: str
     processes: int
 
@@ -42,11 +42,11 @@ class RunRecord(BaseModel):
             mr, ct, mask = (each and folder / os.path.relpath(each, before) for each in (case.mr, case.ct, case.mask))
             return replace(case, mr=mr, ct=ct, mask=mask)
 
-        split = Split(tuple(map(moved, self.split.training)), tuple(map(moved, self.split.validation)))
+        split = DataSplit(tuple(map(moved, self.split.training)), tuple(map(moved, self.split.validation)))
         return self.model_copy(update={"split": split, "recipe": self.recipe.using(folder)})
 
     def differences(self, other: "RunRecord") -> list[str]:
-        """What would make the other run another. The data may move, and the precision and the model's words change."""
+        """The names of what differs from another run, but for the data's place, the precision and the model's texts."""
         words = set(Description.model_fields) - {"channels", "preprocessing", "network"}
         ignored: dict[str, Any] = {"data": {"folder"}, "model": words, "precision": True, "compile": True}
         mine, theirs = (record.recipe.model_dump(exclude=ignored) for record in (self, other))
@@ -55,7 +55,7 @@ class RunRecord(BaseModel):
         return changed + ["number of processes"] * (self.processes != other.processes)
 
 
-def read_record(folder: Path) -> RunRecord:
+def read_run(folder: Path) -> RunRecord:
     """Reads a run's `run.json`."""
     try:
         return RunRecord.model_validate_json((folder / RECORD_FILE).read_bytes())
@@ -76,7 +76,7 @@ def read_scores(folder: Path) -> Scores | None:
 def claimed(folder: Path, record: RunRecord) -> Iterator[None]:
     """Takes a new folder, or one that holds this same run, and keeps any second command out of it."""
     if any((folder / name).exists() for name in (CHECKPOINT_FILE, WEIGHTS_FILE)):
-        if changed := read_record(folder).differences(record):
+        if changed := read_run(folder).differences(record):
             raise UsageError(
                 f"{folder} holds a run that differs in: {', '.join(changed)}. "
                 "Repeat its command to resume it, or give another --output."

@@ -29,9 +29,9 @@ def validate(generator: nn.Module, volumes: Sequence[Volume], recipe: Recipe) ->
     """Scores a generator on whole volumes, with its views averaged."""
 
     def compare(volume: Volume) -> HuSamples:
-        made = np.mean([predict_hu(generator, volume.mr, axis, recipe) for axis in volume.view_axes], axis=0)
+        synthetic = np.mean([predict_hu(generator, volume.mr, axis, recipe) for axis in volume.view_axes], axis=0)
         mask = volume.weight == 1
-        return HuSamples(volume.patient, volume.ct[mask] * HU_PER_UNIT, made[mask])
+        return HuSamples(volume.patient, volume.ct[mask] * HU_PER_UNIT, synthetic[mask])
 
     return score(map(compare, volumes))
 
@@ -66,8 +66,8 @@ def predict_hu(generator: nn.Module, mr: np.ndarray, axis: int, recipe: Recipe) 
     multiple = recipe.generator.size_multiple
     planes = functional.pad(planes, (0, -columns % multiple, 0, -rows % multiple))
     if recipe.generator.dimensions == 3:
-        made = generator(planes[None])[0, 0]
+        synthetic = generator(planes[None])[0, 0]
     else:
-        made = torch.cat([generator(some)[:, 0] for some in planes.transpose(0, 1).split(PLANES_AT_ONCE)])
-    hu = made[:, :rows, :columns].movedim(0, axis) * HU_PER_UNIT
+        synthetic = torch.cat([generator(some)[:, 0] for some in planes.transpose(0, 1).split(PLANES_AT_ONCE)])
+    hu = synthetic[:, :rows, :columns].movedim(0, axis) * HU_PER_UNIT
     return hu.clamp(*recipe.model.network.hu_range).cpu().numpy()

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mr2ct_models.preparation.cohort import split_by_patient
-from mr2ct_models.preparation.outcome import Agreement, Outcome
+from mr2ct_models.preparation.outcome import Outcome, PairAgreement
 from mr2ct_models.preparation.pairs import Options
 from mr2ct_service.cli import main
 from tests.models.cohorts import limb, write_patient
@@ -87,7 +87,7 @@ def test_real_dicom_in_one_folder_comes_near_the_published_registration(data, tm
 )
 def test_no_person_is_on_both_sides_and_neither_side_is_empty(people, seed):
     outcomes = [
-        Outcome(f"P{n}", "train", person=person, agreement=Agreement(1, 1, 1)) for n, person in enumerate(people)
+        Outcome(f"P{n}", "train", person=person, agreement=PairAgreement(1, 1, 1)) for n, person in enumerate(people)
     ]
     placed = split_by_patient(outcomes, Options(seed=seed))
     train, val = ({one.person for one in placed if one.placed == side} for side in ("train", "val"))

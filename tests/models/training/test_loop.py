@@ -106,7 +106,7 @@ def test_cross_validation_scores_each_patient_once_unseen(option, count, cohort,
     assert main(tiny_command("fcn", cohort, tmp_path, "--steps", "1", *option)) == 0
     scored = json.loads((tmp_path / "cross-validation.json").read_text())["patients"]
     assert sorted(one["patient"] for one in scored) == ["anna", "bert", "cleo"]
-    splits = [run.read_record(fold).split for fold in tmp_path.glob("fold-*")]
+    splits = [run.read_run(fold).split for fold in tmp_path.glob("fold-*")]
     assert len(splits) == count
     for split in splits:
         unseen = {case.patient for case in split.validation} | {"dora", "emil"}
@@ -120,7 +120,7 @@ def test_no_run_and_no_other_file_is_overwritten(cohort, tmp_path):
     train(tiny("fcn", data, 1), tmp_path / "run")
     with pytest.raises(UsageError, match="differs in: stages"):
         train(tiny("fcn", data, 2), tmp_path / "run")
-    with run.claimed(tmp_path / "run", run.read_record(tmp_path / "run")), pytest.raises(UsageError, match="Another"):
+    with run.claimed(tmp_path / "run", run.read_run(tmp_path / "run")), pytest.raises(UsageError, match="Another"):
         train(tiny("fcn", data, 1), tmp_path / "run")
     write_patient(data / "train/anna", seed=99)
     with pytest.raises(UsageError, match="differs in: scans"):

@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch import nn
 
-from mr2ct_models.training.batches import Batch, Patches
+from mr2ct_models.training.batches import PatchBatch, Patches
 from mr2ct_models.training.objective import generator_terms
 from mr2ct_models.training.recipe import Loss, Stage
 
@@ -37,7 +37,7 @@ def terms_of(batch, both_directions=True, **weights):
 
 def test_the_compound_loss_by_hand():
     """An MR of 1 makes a CT of 2, which cycles to 9. A CT of 0 makes an MR of 3, which cycles to 6."""
-    terms = terms_of(Batch(flat(1.0), flat(0.0), pairs=1), p=1.5, cycle=0.2, adversarial=0.01)
+    terms = terms_of(PatchBatch(flat(1.0), flat(0.0), pairs=1), p=1.5, cycle=0.2, adversarial=0.01)
     assert terms == pytest.approx(
         {
             "ct distance": 2**1.5,
@@ -53,10 +53,10 @@ def test_the_compound_loss_by_hand():
 
 
 def test_unpaired_patches_are_never_compared_with_each_other():
-    assert terms_of(Batch(flat(1.0, 7.0), flat(0.0, -1.0), pairs=1))["ct distance"] == pytest.approx(2)
-    assert set(terms_of(Batch(flat(1.0), flat(0.0), pairs=0), cycle=1)) == {"cycle through ct", "cycle through mr"}
+    assert terms_of(PatchBatch(flat(1.0, 7.0), flat(0.0, -1.0), pairs=1))["ct distance"] == pytest.approx(2)
+    assert set(terms_of(PatchBatch(flat(1.0), flat(0.0), pairs=0), cycle=1)) == {"cycle through ct", "cycle through mr"}
 
 
 def test_bone_can_weigh_more():
-    terms = terms_of(Batch(flat(0.0, 0.0), flat(0.1, 1.0), pairs=2), both_directions=False, bone=3)
+    terms = terms_of(PatchBatch(flat(0.0, 0.0), flat(0.1, 1.0), pairs=2), both_directions=False, bone=3)
     assert terms == pytest.approx({"ct distance": (0.1 + 3 * 1.0) / 4})
