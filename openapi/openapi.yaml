@@ -4,7 +4,7 @@ info:
   description: 'Upload an MR series, poll its job, and download the synthetic CT with its verdict.
 
     Send the key as `Authorization: Bearer KEY`. Errors are RFC 9457 problem JSON. Not a certified medical device.'
-  version: 0.1.0
+  version: 0.2.0
 paths:
   /v1/jobs:
     post:
