@@ -34,9 +34,9 @@ def configure_logging(level: str) -> None:
     """Sends mr2ct's log to stderr, and silences the libraries that quote data."""
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter())
+    # A level would not do: pydicom sets its own when it is imported, which may be later.
+    handler.addFilter(lambda record: not record.name.startswith(_SILENCED))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
     for name in ("mr2ct", "mr2ct_workers", "mr2ct_service"):
         logging.getLogger(name).setLevel(level)
-    for name in _SILENCED:
-        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
