@@ -16,7 +16,8 @@ from mr2ct.core.errors import InputError
 from mr2ct.core.settings import Settings
 from mr2ct.imaging.grid import Grid
 from mr2ct.imaging.signal import foreground_level
-from mr2ct.io.dicom.read.parts import Part
+from mr2ct.io.dicom.read.acquisition import read_acquisition
+from mr2ct.io.dicom.read.parts import Part, lenient_values
 from mr2ct.io.dicom.read.tags import Tags
 from mr2ct.io.dicom.read.transfer import series_description
 from mr2ct.io.series import Series, inspect, read_series
@@ -37,28 +38,37 @@ def read_channels(
 ) -> tuple[Series, list[sitk.Image]]:
     """The MR as the checks and the CT's tags need it, and one image for each channel.
 
-    That MR is the sum of the channels, with the grid and tags of the first. Without channels, it is `read_series`.
+    That MR is as `joined` makes it. Without channels, it is `read_series`.
     """
     if not channels:
         mr = read_series(path, series, settings=settings)
         return mr, [mr.image]
-    parts = choose_channels(inspect(path, settings), channels, series)
+    with lenient_values():
+        parts = choose_channels(inspect(path, settings), channels, series)
     return joined([read_series(path, part.id, settings=settings) for part in parts], channels)
 
 
 def joined(scans: Sequence[Series], channels: Sequence[Channel]) -> tuple[Series, list[sitk.Image]]:
-    """The sum of a model's channels with the first one's tags, and each channel's image."""
+    """The sum of a model's channels on the first one's grid, and each channel's image.
+
+    The sum has the tags of the first channel that is no Dixon fat or opposed-phase image, which `sequence` would doubt.
+    """
     images = [scan.image for scan in scans]
     require_matching(images, channels)
     grid = Grid.of(images[0])
     total = sum((grid.resample(image) for image in images[1:]), images[0])
-    source = scans[0].source
+    with lenient_values():
+        source = next((scan for scan in scans if not _is_fat_or_opposed_phase(scan)), scans[0]).source
     if source:
         sources = [scan.source for scan in scans if scan.source]
         instances = tuple(dict.fromkeys(instance for one in sources for instance in one.instances))
         short_count = next((one.short_count for one in sources if one.short_count), None)
         source = replace(source, instances=instances, short_count=short_count)
     return Series(total, source, " + ".join(scan.description for scan in scans)), images
+
+
+def _is_fat_or_opposed_phase(scan: Series) -> bool:
+    return "Dixon" in (read_acquisition(scan.header).special_image or "")
 
 
 def selects(selector: Selector, part: Part) -> bool:
@@ -189,6 +199,8 @@ def _why_no_set(parts: Sequence[Part], channels: Sequence[Channel]) -> str | Non
     for field, what in _SHARED_TAGS.items():
         if len({getattr(part.kind, field, "") for part in parts}) > 1:
             return f"The channels do not share one {what}. Export them all from one examination."
+    if len({read_acquisition(part.header).correction for part in parts}) > 1:
+        return "The channels are not all corrected for distortion in the same way. Export the corrected one of each."
     dixon = [part for part, channel in zip(parts, channels, strict=True) if channel.tissue]
     times_s = [time_s for time_s in map(_acquisition_s, dixon) if time_s is not None]
     if len({part.series_uid for part in dixon}) > 1 and times_s and max(times_s) - min(times_s) > _ONE_SCAN_S:
