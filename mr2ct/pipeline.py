@@ -52,7 +52,7 @@ class Conversion:
         replace_text(folder / REPORT_FILE, page)
         if (folder / QA_FILE).exists():
             stored = read_qa(folder)
-            if stored.withheld != self.withheld:  # it was released while the report was being drawn
+            if stored != self.qa:  # it was released or approved while the report was being drawn
                 restamp_report(folder, stored)
 
 

@@ -4,6 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -67,3 +68,18 @@ def replace_text(path: Path, text: str) -> None:
     """Writes UTF-8 text in place of a file, all at once."""
     with replaced_file(path) as draft:
         draft.write_text(text, "utf-8")
+
+
+def flush(path: Path) -> None:
+    """Makes a file, or a folder's list of names, outlast a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def flush_tree(folder: Path) -> None:
+    """Makes a folder outlast a power cut. Flushing its files side by side lets the disk commit them together."""
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(flush, [folder, *folder.rglob("*")]))

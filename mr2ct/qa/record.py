@@ -1,6 +1,7 @@
 """`qa.json`: the checks, the verdict, and where the result came from."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Literal, get_args
 
 from pydantic import BaseModel, ConfigDict
@@ -102,16 +103,29 @@ class PathLengths(Record):
     beams: list[PathLength]
 
 
+class Approval(Record):
+    """Who cleared the CT for use, when, and why."""
+
+    by: str
+    at: datetime
+    reason: str
+
+    def __str__(self) -> str:
+        return f"Approved by {self.by} on {self.at:%Y-%m-%d %H:%M} UTC: {self.reason}"
+
+
 class QaRecord(Record):
     """The whole of `qa.json`.
 
     `accepted` names the failed checks that a person accepted. `withheld` holds until that is all of them.
+    `approvals` has the latest last.
     """
 
     schema_version: Literal[1] = 1
     verdict: Level
     withheld: bool
     accepted: list[CheckName]
+    approvals: list[Approval] = []
     checks: list[Check]
     notes: list[str]
     detached_objects: list[DetachedObject]

@@ -11,22 +11,20 @@ from mr2ct.core.settings import Settings
 from mr2ct.imaging.grid import Grid
 from mr2ct.imaging.hounsfield import BULK_HU, bulk_hu
 from mr2ct.io.dicom.read.parts import lenient_values
-from mr2ct.io.dicom.write.ct import Label, PlanningCt, write_ct
+from mr2ct.io.dicom.write.ct import PlanningCt, write_ct
+from mr2ct.io.dicom.write.label import Label
 from mr2ct.io.nifti import save_nifti
 from mr2ct.io.series import read_series
 
 BULK_NIFTI = "bulk-density.nii.gz"
 _WARNING = "BULK DENSITY, NOT FOR PLANNING"
-
-
-class _BulkLabel(Label):
-    @property
-    def derivation(self) -> str:
-        return f"Made from a synthetic CT by mr2ct: {', '.join(f'{name} {hu:g} HU' for name, hu in BULK_HU.items())}"
-
-    @property
-    def comment(self) -> str:
-        return f"{_WARNING}. For a second calculation only. Not made by a certified medical device."
+_LABEL = Label(
+    model_name=_WARNING,
+    model_sha256="none",
+    title=f"Synthetic CT {_WARNING}",
+    derivation=f"Made from a synthetic CT by mr2ct: {', '.join(f'{name} {hu:g} HU' for name, hu in BULK_HU.items())}",
+    comment=f"{_WARNING}. For a second calculation only. Not made by a certified medical device.",
+)
 
 
 def write_bulk_density(ct_path: Path, output: Path, settings: Settings | None = None) -> None:
@@ -40,7 +38,6 @@ def write_bulk_density(ct_path: Path, output: Path, settings: Settings | None = 
     with lenient_values(), published_folder(output) as folder:
         if ct.source:
             bulk = PlanningCt(hu, hu > BULK_HU["air"], grid)
-            label = _BulkLabel(_WARNING, "none", "", "", "", ())
-            write_ct(folder / "bulk-density", bulk, ct.source, generate_uid(None), label, settings)
+            write_ct(folder / "bulk-density", bulk, ct.source, generate_uid(None), _LABEL, settings)
         else:
             save_nifti(folder / BULK_NIFTI, hu, grid, _WARNING)

@@ -16,7 +16,7 @@ from pathlib import Path
 from sqlalchemy import Connection, insert, select, text
 from sqlalchemy.orm import Session
 
-from mr2ct.core.atomic_files import published_folder, replace_text
+from mr2ct.core.atomic_files import flush_tree, published_folder, replace_text
 from mr2ct.core.errors import InputError, UsageError
 from mr2ct.core.version import __version__
 from mr2ct_service.api.schemas import utc_text
@@ -27,7 +27,7 @@ from mr2ct_workers.routing.inbox import OpenSeries, open_series
 from mr2ct_workers.settings import JobSettings
 from mr2ct_workers.store.database import SQLITE_FILE, Database
 from mr2ct_workers.store.job_store import JobStore
-from mr2ct_workers.store.storage import BACKUP_MARK, flush_tree, locked, remove_tree
+from mr2ct_workers.store.storage import BACKUP_MARK, locked, remove_tree
 from mr2ct_workers.store.tables import ApiKey, AuditEntry, Base, Batch, ConeBeamCheck, Job
 
 _TABLES = (Batch, Job, ConeBeamCheck, AuditEntry, ApiKey)

@@ -11,6 +11,7 @@ from kombu.exceptions import KombuError
 from redis import RedisError
 from sqlalchemy.exc import SQLAlchemyError
 
+from mr2ct.core.atomic_files import flush
 from mr2ct.core.diagnosis import Diagnosis
 from mr2ct.core.errors import Mr2ctError
 from mr2ct_service.dicom_node.sender import echo
@@ -19,7 +20,7 @@ from mr2ct_service.settings import ServiceSettings
 from mr2ct_workers.jobs.broker import celery_app
 from mr2ct_workers.routing.routes import Destination, Route, read_routes
 from mr2ct_workers.store.database import Database
-from mr2ct_workers.store.storage import flush, locked
+from mr2ct_workers.store.storage import locked
 
 _ROOM_FOR_A_JOB_BYTES = 2**29
 

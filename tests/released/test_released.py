@@ -6,6 +6,7 @@ service's data folder, a bundle, a commissioning record, the shipped manifests, 
 
 import hashlib
 import json
+import re
 import tarfile
 import tomllib
 from pathlib import Path
@@ -163,4 +164,12 @@ def test_a_job_that_was_waiting_is_run(service, answers):
 def test_a_withheld_ct_can_be_released(service, answers):
     job_id = answers["jobs"]["withheld"]["job"]["id"]
     assert service.release(job_id)["cleared"]
-    assert len(service.ct_slices(job_id)) == 30
+    slices = service.ct_slices(job_id)
+    assert [one.SeriesDescription for one in slices] == ["Synthetic CT (QA fail, approved) tiny"] * 30
+    assert re.search("Accepted failures: distortion. .* Approved by operator .*: a test$", slices[0].ImageComments)
+
+
+def test_a_ct_that_was_approved_then_has_its_approval_in_the_new_documents(service, answers):
+    path = f"/v1/jobs/{answers['jobs']['approved']['job']['id']}"
+    assert b"Measured on the grid phantom" in service.client.get(f"{path}/checks.dcm").raise_for_status().content
+    assert "Measured on the grid phantom" in service.client.get(f"{path}/report.html").text

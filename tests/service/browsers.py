@@ -11,7 +11,7 @@ from websockets.sync.client import connect
 from tests.service.servers import eventually, free_port
 from tests.tools import tool
 
-CHROMIUM_OPTIONS = ["--disable-background-networking"]
+CHROMIUM_OPTIONS = ["--disable-background-networking", "--disable-gpu", "--disable-software-rasterizer"]
 
 
 class Tab:

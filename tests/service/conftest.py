@@ -1,7 +1,12 @@
+import shutil
+
 import pytest
 
 from mr2ct.io.dicom.write.mr import write_mr_series
 from mr2ct.phantom import head_phantom
+from tests.bundles import identity_bundle
+from tests.io.two_channels import import_two_channels
+from tests.service.pages import browser, page  # noqa: F401
 from tests.service.servers import (
     PATIENT_ID,
     PATIENT_NAME,
@@ -50,20 +55,27 @@ def template(phantom, tiny_bundle, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def new_service(tmp_path_factory, tiny_bundle):
-    """Makes a `Service` that knows the model `tiny` and sweeps often. Enter it to start it."""
-
-    def make(**options):
-        defaults = {"models_dir": tiny_bundle.parent, "sweep_interval_s": 0.2}
-        return Service(tmp_path_factory.mktemp("service"), **defaults | options)
-
-    return make
+def models_dir(tmp_path_factory, tiny_bundle):
+    """`tiny`, `dixon` of water and fat, and `minus-1000`, whose CT is its MR less 1000."""
+    folder = tmp_path_factory.mktemp("models")
+    shutil.copytree(tiny_bundle, folder / "tiny")
+    import_two_channels(folder / "dixon")
+    identity_bundle(folder / "minus-1000", offset=-1000.0, spacing_mm=(3, 3, 3))
+    return folder
 
 
 @pytest.fixture(scope="session")
-def service(new_service):
+def new_service(tmp_path_factory, models_dir):
+    """Makes a `Service` that knows those models. Enter it to start it."""
+    return lambda **options: Service(tmp_path_factory.mktemp("service"), **{"models_dir": models_dir} | options)
+
+
+@pytest.fixture(scope="session")
+def service(new_service, tmp_path_factory):
     """A gateway and its worker on the embedded defaults, shared by all tests that do it no harm."""
-    with new_service(log_level="DEBUG", max_submissions_per_minute=100_000) as started:
+    routes = tmp_path_factory.mktemp("routes") / "routes.toml"
+    routes.write_text('[[route]]\nae_title = "SCT"\nmodel = "tiny"\nkeys = ["pacs"]\ndescription = "T1*"')
+    with new_service(log_level="DEBUG", max_submissions_per_minute=100_000, quiet_s=2, routes=routes) as started:
         yield started
 
 

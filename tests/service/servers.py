@@ -9,12 +9,15 @@ import sys
 import tempfile
 import time
 import zipfile
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import httpx
 import psutil
 import pydicom
+
+from mr2ct_service.cli import main
 
 KEY = "test-key"
 PATIENT_ID = "ID-73519046"
@@ -30,9 +33,10 @@ def free_port():
 def eventually(condition, timeout_s=90):
     """The first true value of `condition`. The timeout only keeps a broken test from hanging."""
     deadline = time.monotonic() + timeout_s
+    pause_s = 0.02
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.05)
+        time.sleep(pause_s := min(1.5 * pause_s, 0.3))
     return value
 
 
@@ -62,6 +66,7 @@ class Service:
         settings = {"api_key": KEY, "data_dir": self.data_dir, "warm_models": ",", **settings}
         self.environment = {
             **{name: value for name, value in os.environ.items() if not name.startswith("MR2CT_")},
+            "PYTHONDONTWRITEBYTECODE": "",  # or each of the many processes would compile the packages anew
             **{f"MR2CT_{name.upper()}": str(value) for name, value in settings.items()},
             **(environment or {}),
         }
@@ -104,6 +109,11 @@ class Service:
         return subprocess.run(
             [sys.executable, "-m", "mr2ct_service", *arguments], env=self.environment, capture_output=True, text=True
         )
+
+    def keys(self, *arguments):
+        """Runs `mr2ct keys` in this process, which is quicker. Returns its exit status and what it printed."""
+        with patch.dict(os.environ, self.environment), redirect_stdout(io.StringIO()) as printed:
+            return main(["keys", *arguments]), printed.getvalue().strip()
 
     def submit(self, body, model="tiny", headers=None, **query):
         response = self.client.post("/v1/jobs", params={"model": model, **query}, content=body, headers=headers)
@@ -153,7 +163,8 @@ class Faults:
 
     def __init__(self, folder):
         self._folder = folder
-        self.environment = {"FAULTS_FOLDER": str(folder), "PYTHONPATH": str(Path(__file__).parent / "faults")}
+        paths = filter(None, [str(Path(__file__).parent / "faults"), os.environ.get("PYTHONPATH")])
+        self.environment = {"FAULTS_FOLDER": str(folder), "PYTHONPATH": os.pathsep.join(paths)}
 
     def set(self, name):
         (self._folder / name).touch()
@@ -205,7 +216,8 @@ class Postgres:
         self._databases = 0
 
     def start(self):
-        self._run("pg_ctl", "start", "-l", "log", "-o", f"-h 127.0.0.1 -p {self.port} -k ''")
+        """Without fsync, which guards only against a power cut, and can make a restart outlast any lease."""
+        self._run("pg_ctl", "start", "-l", "log", "-o", f"-F -h 127.0.0.1 -p {self.port} -k ''")
 
     def stop(self):
         """As in a crash: with no checkpoint, and no word to its clients."""

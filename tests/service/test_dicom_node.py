@@ -1,5 +1,6 @@
 """C-STORE in and out, with DCMTK and Orthanc as the peers."""
 
+import io
 import socket
 import struct
 import subprocess
@@ -13,6 +14,8 @@ from pydicom.uid import MRImageStorage, generate_uid
 from pynetdicom import AE
 
 from tests.io.dicom.series import edit
+from tests.io.two_channels import FAT, WATER, assert_is_the_limbs_ct
+from tests.models.dixon import write_dixon
 from tests.service.peers import Orthanc, assert_same_ct, call, dcmtk, jobs_of, storescp, study_of, wait_for_jobs
 from tests.service.servers import PATIENT_ID, Postgres, Service, eventually, free_port
 
@@ -21,7 +24,7 @@ ROUTES = """
 ae_title = "TO_PACS"
 model = "tiny"
 callers = ["ORTHANC", {{ ae_title = "SCANNER", address = "127.0.0.0/8" }}, {{ae_title = "FAR", address = "192.0.2.1"}}]
-send_to = [{{ ae_title = "ORTHANC", host = "127.0.0.1", port = {pacs_port} }}]
+send_to = [{{ ae_title = "ORTHANC", host = "127.0.0.1", port = {pacs_port}, checks = true, report = true }}]
 
 [[route]]
 ae_title = "TO_TPS"
@@ -35,6 +38,11 @@ model = "tiny"
 callers = ["SCANNER"]
 description = "*dixon*"
 image_type = ["W"]
+
+[[route]]
+ae_title = "DIXON"
+model = "dixon"
+callers = ["SCANNER"]
 
 [[route]]
 ae_title = "KEEP"
@@ -55,7 +63,8 @@ def node(new_service, orthanc, tmp_path_factory, request):
     """On PostgreSQL where there is one. test_examples.py runs a route on SQLite."""
     routes, port, tps_port = tmp_path_factory.mktemp("routes") / "routes.toml", free_port(), free_port()
     routes.write_text(ROUTES.format(pacs_port=orthanc.dicom_port, tps_port=tps_port))
-    settings = {"routes": routes, "quiet_s": 1, "send_retry_s": 0.1, "max_files": MAX_FILES, "max_upload_bytes": 2**24}
+    settings = {"routes": routes, "quiet_s": 0.5, "send_retry_s": 0.1}
+    settings |= {"max_files": MAX_FILES, "max_upload_bytes": 2**24}
     if Postgres.program:
         settings["database_url"] = request.getfixturevalue("postgres").new_database()
 
@@ -126,15 +135,19 @@ def test_round_trip_with_orthanc_sends_only_after_approval(node, orthanc, write_
     delivered(service, service.release(wait_for_jobs(service, later)[0]["id"])["id"])
     assert orthanc.instances(study_of(mr), "CT") == []
 
-    service.release(job["id"])
+    service.release(job["id"], reason="Nur ventrale Felder für Zwölfer")
     assert delivered(service, job["id"])["delivery_attempts"] == 1
     assert_same_ct(orthanc.instances(study_of(mr), "CT"), service.ct_slices(job["id"]))
     [outline] = orthanc.instances(study_of(mr), "RTSTRUCT")
     assert outline.PatientID == PATIENT_ID
+    assert "Nur ventrale Felder für" in orthanc.instances(study_of(mr), "CT")[0].ImageComments
+    for modality, name in (("SR", "checks.dcm"), ("OT", "report.dcm")):
+        download = service.client.get(f"/v1/jobs/{job['id']}/{name}").raise_for_status().content
+        assert orthanc.instances(study_of(mr), modality) == [pydicom.dcmread(io.BytesIO(download))]
     assert PATIENT_ID not in service.log_file.read_text()
 
 
-def test_sending_is_retried_across_a_restart_and_two_gateways_send_once(node, write_mr, tiny_bundle, tmp_path):
+def test_sending_is_retried_across_a_restart_and_two_gateways_send_once(node, write_mr, models_dir, tmp_path):
     mr, service = write_mr(), node.service
     node.store("TO_TPS", *slices(mr))
     job_id = service.release(wait_for_jobs(service, mr)[0]["id"])["id"]
@@ -145,7 +158,7 @@ def test_sending_is_retried_across_a_restart_and_two_gateways_send_once(node, wr
 
     service.kill(service.gateway)
     service.start()
-    shared = {"data_dir": service.data_dir, "models_dir": tiny_bundle.parent, "dicom_port": free_port()}
+    shared = {"data_dir": service.data_dir, "models_dir": models_dir, "dicom_port": free_port()}
     second = Service(tmp_path / "second", workers=0, **shared, **node.settings)
     with second, storescp(tmp_path / "tps", node.tps_port, "+xi", "--unique-filenames", "--fork"):
         assert delivered(service, job_id)["delivery_error"] is None
@@ -198,6 +211,15 @@ def test_a_corrected_id_stops_a_transfer_and_the_record_says_what_the_destinatio
     holds = f"TPS@127.0.0.1:{node.tps_port} holds {held} of {len(slices(mr)) + 1} files"
     assert service.job(wrong_id)["destinations_hold"] == stop["detail"]["destinations_hold"] == holds
     assert service.client.get(f"/v1/jobs/{wrong_id}/ct.zip").status_code == 409
+
+
+def test_channels_in_two_associations_make_one_ct(node, tmp_path):
+    write_dixon([WATER, FAT], tmp_path)
+    node.store("DIXON", *slices(tmp_path / "FAT"))
+    eventually(lambda: list(node.service.data_dir.glob("inbox/*/*/waiting")))
+    node.store("DIXON", *slices(tmp_path / "WATER"))
+    [job] = wait_for_jobs(node.service, tmp_path / "WATER")
+    assert_is_the_limbs_ct(node.service.ct_slices(node.service.release(job["id"])["id"]))
 
 
 def test_a_series_sent_twice_makes_one_job(node, write_mr):

@@ -113,8 +113,9 @@ def test_no_ct_leaves_that_should_not_and_the_audit_record_says_what_did(phantom
             most_slices = max(one.slices for one in self.jobs.values() if one.series == job.series)
             if decision == "approve":
                 answer = self.client.post(f"{path}/approve", json={"checks": ["distortion"], "reason": "fine"})
-                assert answer.status_code == (409 if job.withdrawn else 200), answer.text
-                job.approved, job.held = (job.approved, job.held) if job.withdrawn else (True, False)
+                refused = job.withdrawn or (job.damaged and not job.cleared)
+                assert answer.status_code == (409 if refused else 200), answer.text
+                job.approved, job.held = (job.approved, job.held) if refused else (True, False)
             elif decision == "reject":
                 answer = self.client.post(f"{path}/reject", json={"reason": "not fine"})
                 job.rejected |= not job.withdrawn

@@ -1,6 +1,7 @@
 import hashlib
 import io
 import json
+import re
 import urllib.error
 import urllib.request
 import zipfile
@@ -92,6 +93,7 @@ def test_a_nifti_body_gives_a_nifti_ct(service, tmp_path):
     archive = zipfile.ZipFile(io.BytesIO(service.client.get(f"/v1/jobs/{job['id']}/ct.zip").content))
     assert archive.namelist() == ["ct.nii.gz"]
     assert service.client.get(f"/v1/jobs/{job['id']}/rtstruct.dcm").status_code == 409
+    assert "not DICOM" in service.client.get(f"/v1/jobs/{job['id']}/checks.dcm").json()["detail"]
     (tmp_path / "body.nii.gz").write_bytes(service.client.get(f"/v1/jobs/{job['id']}/body.nii.gz").content)
     assert set(np.unique(sitk.GetArrayFromImage(sitk.ReadImage(tmp_path / "body.nii.gz")))) == {0, 1}
     service.client.post(f"/v1/jobs/{job['id']}/reject", json={"reason": "no"})
@@ -136,12 +138,16 @@ def test_a_withheld_ct_is_released_by_naming_its_failed_checks(service, uncorrec
         {"checks": ["distortion"], "reason": "  "},
     ):
         assert service.client.post(f"{path}/approve", json=approval).status_code == 422
-    assert [service.client.get(f"{path}/{name}").status_code for name in ("ct.zip", "rtstruct.dcm")] == [409, 409]
+    for name in ("ct.zip", "rtstruct.dcm", "checks.dcm", "report.dcm"):
+        assert service.client.get(f"{path}/{name}").status_code == 409
 
     job = service.release(job["id"], reason="<b>measured</b> on a phantom")
     assert (job["state"], job["verdict"], job["cleared"], job["approved_by"]) == ("succeeded", "fail", True, "operator")
     assert hashlib.sha256(service.client.get(f"{path}/ct.zip").content).hexdigest() == job["ct_sha256"]
     assert "distortion" in service.client.get(f"{path}/qa.json").json()["accepted"]
+    for one in service.ct_slices(job["id"]):
+        assert one.SeriesDescription == "Synthetic CT (QA fail, approved) tiny"
+        assert re.search("Approved by operator on .*: <b>measured</b> on a phantom$", one.ImageComments)
     assert "&lt;b&gt;measured&lt;/b&gt; on a phantom" in service.client.get(f"{path}/report.html").text
     assert service.release(job["id"], reason=job["approval_reason"]) == job
     assert "yours was not recorded" in service.release(job["id"], reason="on second thoughts")["notice"]
@@ -227,6 +233,7 @@ def test_a_ct_leads_back_to_its_job(service, done):
 def test_erasing_leaves_the_record_and_no_trace_of_the_patient(service, write_mr):
     export = zipped(write_mr(PatientID="ERASE-ME-4711", ImageType=["ORIGINAL", "PRIMARY", "M", "ND"]))
     job = service.release(service.submit(export), reason="looked right")
+    assert service.client.post("/v1/jobs/search", json={"patient": "erase-me"}).json()["jobs"] == [job]
     path = f"/v1/jobs/{job['id']}"
     qa = service.client.get(f"{path}/qa.json").json()
     service.client.get(f"{path}/ct.zip")
@@ -239,7 +246,8 @@ def test_erasing_leaves_the_record_and_no_trace_of_the_patient(service, write_mr
 
     eventually(lambda: not service.leftovers())
     assert not (service.data_dir / "jobs" / job["id"]).exists()
-    assert not any(b"ERASE-ME" in file.read_bytes() for file in service.data_dir.glob("jobs.sqlite3*"))
+    files = [*service.data_dir.glob("jobs.sqlite3*"), *service.data_dir.glob("patients/*.json")]
+    assert not any(b"erase-me" in file.read_bytes().lower() for file in files)
     entries = service.client.get("/v1/audit", params={"job_id": job["id"]}).json()["entries"][::-1]
     steps = [entry for entry in entries if entry["detail"].get("file") != "qa.json"]
     assert [entry["action"] for entry in steps] == ["submit", "approve", "download", "erase"]

@@ -24,8 +24,8 @@ def test_only_the_health_checks_need_no_key(service):
 
 
 def test_a_submitter_cannot_approve_and_the_record_names_who_did(service, uncorrected_zip):
-    script = bearer(service.command("keys", "add", "planning script").stdout)
-    physicist = bearer(service.command("keys", "add", "physicist", "--role", "approver").stdout)
+    script = bearer(service.keys("add", "planning script")[1])
+    physicist = bearer(service.keys("add", "physicist", "--role", "approver")[1])
     job_id, others = service.submit(uncorrected_zip, headers=script), service.submit(b"no image")
     service.finish(job_id)
     checks = [check["name"] for check in service.client.get(f"/v1/jobs/{job_id}/qa.json").json()["checks"]]
@@ -56,10 +56,10 @@ def test_a_submitter_cannot_approve_and_the_record_names_who_did(service, uncorr
         "erase": "planning script",
     }
 
-    service.command("keys", "revoke", "physicist")
+    service.keys("revoke", "physicist")
     assert service.client.get("/v1/jobs", headers=physicist).status_code == 401
-    assert "physicist\tapprover\trevoked" in service.command("keys", "list").stdout
-    assert service.command("keys", "add", "physicist").returncode == 2
+    assert "physicist\tapprover\trevoked" in service.keys("list")[1]
+    assert service.keys("add", "physicist")[0] == 2
     secret = script["Authorization"].split()[1].encode()
     assert not any(secret in path.read_bytes() for path in [*service.data_dir.glob("*sqlite3*"), service.log_file])
 

@@ -108,7 +108,7 @@ def test_a_full_queue_refuses_new_jobs_but_answers_a_retry(strict):
 
 
 def test_one_key_that_submits_too_fast_does_not_hold_up_another(strict):
-    hasty = {"Authorization": f"Bearer {strict.command('keys', 'add', 'hasty').stdout.strip()}"}
+    hasty = {"Authorization": f"Bearer {strict.keys('add', 'hasty')[1]}"}
     answers = [strict.client.post("/v1/jobs?model=tiny", headers=hasty) for _ in range(41)]
     assert [answer.status_code for answer in answers] == [400] * 40 + [429]
     assert 0 < int(answers[-1].headers["retry-after"]) <= 60
@@ -171,7 +171,9 @@ def test_a_full_disk_gives_clear_failures_and_the_service_goes_on(new_service, m
         pytest.skip("needs unshare")
     mount = 'mkdir "$MR2CT_DATA_DIR" && mount -t tmpfs -o size=32m none "$MR2CT_DATA_DIR" && exec "$@"'
     faults = Faults(tmp_path_factory.mktemp("faults"))
-    with new_service(launcher=[*private, mount, "sh"], environment=faults.environment, lease_s=4) as service:
+    with new_service(
+        launcher=[*private, mount, "sh"], environment=faults.environment, lease_s=4, sweep_interval_s=0.2
+    ) as service:
         service.data_dir = Path(f"/proc/{service.gateway.pid}/root{service.data_dir}")
         filler = service.data_dir / "filler"
         faults.set("hold-start")

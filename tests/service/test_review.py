@@ -7,16 +7,16 @@ import shutil
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from pydicom.uid import generate_uid
 from scipy import ndimage
 
 from mr2ct.io.dicom.write.mr import write_mr_series
 from mr2ct.phantom import head_phantom
 from mr2ct.qa.judge import place
-from tests.service.browsers import CHROMIUM_OPTIONS
+from tests.io.two_channels import FAT, WATER
+from tests.service.pages import sign_in
 from tests.service.servers import KEY, PATIENT_ID, Service, zipped
-from tests.tools import tool
 
 MARKUP = "<script>alert(1)</script><i>"
 UNCORRECTED = ["ORIGINAL", "PRIMARY", "M", "ND"]
@@ -24,33 +24,6 @@ GREYS = """canvas => {
     const {data} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
     return [canvas.width, Array.from(data.filter((_, index) => index % 4 === 0))];
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    expect.set_options(timeout=90_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=tool("chromium"), args=CHROMIUM_OPTIONS)
-
-
-@pytest.fixture
-def page(browser, service):
-    """Any script error, alert, breach of the page's policy or request to another host fails the test."""
-    page, faults = browser.new_page(viewport={"width": 1440, "height": 900}), []
-    page.set_default_timeout(90_000)
-    page.on("pageerror", faults.append)
-    page.on("dialog", lambda dialog: dialog.type == "confirm" or faults.append(dialog))
-    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-    page.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))
-    yield page
-    page.close()
-    assert faults == []
-
-
-def sign_in(page, service, job_id="", key=KEY):
-    page.goto(f"{service.url}/#{job_id}")
-    page.get_by_label("API key").fill(key)
-    page.get_by_role("button", name="Sign in").click()
 
 
 def greys(page, plane="axial"):
@@ -142,6 +115,16 @@ def test_a_dropped_folder_of_patients_becomes_a_batch(page, service, write_mr, t
     assert sum(len(list(folder.iterdir())) for folder in inputs) == len(list(tmp_path.glob("*.dcm")))
 
 
+def test_dropped_nifti_files_are_channels_by_their_names(page, service, tmp_path):
+    for name, image in (("water", WATER), ("fat", FAT)):
+        sitk.WriteImage(image, tmp_path / f"P1_{name}.nii.gz")
+    sign_in(page, service)
+    page.get_by_label("Model").select_option("dixon")
+    page.get_by_label("Convert").select_option("One series")
+    drop(page, tmp_path)
+    expect(page.locator("#readout")).to_contain_text("HU at the cross")
+
+
 def test_slices_are_drawn_the_right_way_round_and_follow_the_controls(page, service, tmp_path):
     head = head_phantom(spacing_mm=4)
     voxels = sitk.GetArrayFromImage(head)
@@ -194,7 +177,7 @@ def test_a_point_that_a_check_names_is_one_click_away(page, service, mr_zip):
 
 
 def test_a_submitter_neither_sees_nor_approves_a_withheld_ct(page, service, uncorrected_zip):
-    key = service.command("keys", "add", "review-page").stdout.strip()
+    key = service.keys("add", "review-page")[1]
     sign_in(page, service, service.submit(uncorrected_zip), key)
     expect(page.locator("#viewer-note")).to_contain_text("only an approver")
     expect(page.locator(".check").first).to_be_visible()

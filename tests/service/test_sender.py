@@ -26,7 +26,7 @@ def test_no_answer_is_lost_to_a_reactor_that_fails_to_pause(phantom, tmp_path, m
     monkeypatch.setattr(Association, "_run_reactor", run_without_pausing)
     monkeypatch.setattr(Association, "_is_paused", property(lambda _: True, lambda *_: None), raising=False)
     monkeypatch.setattr(DIMSEServiceProvider, "send_msg", send_and_dawdle)
-    monkeypatch.setattr(sender, "WRITTEN_CLASSES", ["1.2.840.10008.5.1.4.1.1.4"])
+    monkeypatch.setattr(sender, "CTImageStorage", "1.2.840.10008.5.1.4.1.1.4")
     monkeypatch.setattr(sender, "_IDLE_S", 5)
     port = free_port()
     route = Route(ae_title="SCT", model="brain-t1", send_to=[{"ae_title": "TPS", "host": "127.0.0.1", "port": port}])

@@ -13,9 +13,10 @@ from sqlalchemy import select
 import mr2ct
 import mr2ct_models
 from mr2ct.io.dicom.read.transfer import identify
+from mr2ct.result.files import companion_files
 from mr2ct.result.reading import read_qa
 from mr2ct_workers.jobs.labels import read_label
-from mr2ct_workers.jobs.results import companion_files, publish
+from mr2ct_workers.jobs.results import publish
 from mr2ct_workers.routing.closing import close_now
 from mr2ct_workers.routing.deliveries import deliver_due
 from mr2ct_workers.routing.inbox import Origin, Transfer

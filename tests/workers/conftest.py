@@ -3,7 +3,7 @@ import pytest
 from mr2ct_workers.jobs.submission import JobRequest, staging, submit
 from mr2ct_workers.settings import JobSettings
 from mr2ct_workers.store.job_store import JobStore
-from tests.service.conftest import postgres, template  # noqa: F401
+from tests.service.conftest import models_dir, postgres, template  # noqa: F401
 from tests.workers.clinic import Clinic
 
 

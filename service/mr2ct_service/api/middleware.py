@@ -32,6 +32,7 @@ class RequestGuard:
         self.app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Answers one request, with a problem if the app raises."""
         if scope["type"] != "http":
             await self.app(scope, receive, send)
             return

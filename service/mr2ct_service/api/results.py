@@ -8,14 +8,14 @@ from fastapi import APIRouter, Path, Response
 from fastapi.responses import FileResponse, HTMLResponse, StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
-from mr2ct.result.files import QA_FILE, REPORT_FILE, RTSTRUCT_FILE, UNCERTAINTY_FILE
+from mr2ct.result.files import CHECKS_DICOM, QA_FILE, REPORT_DICOM, REPORT_FILE, RTSTRUCT_FILE, UNCERTAINTY_FILE
 from mr2ct_service.api.access import AnyCaller, TheGateway
 from mr2ct_service.api.problems import problems
 from mr2ct_service.api.report import with_decisions, without_pictures
 from mr2ct_service.keys import Caller, Role
 from mr2ct_workers.errors import ConflictError
 from mr2ct_workers.jobs.clearance import Outgoing, may_leave
-from mr2ct_workers.store.job_store import JobStore, find_job
+from mr2ct_workers.store.job_store import JobStore
 from mr2ct_workers.store.tables import Job, Work
 
 router = APIRouter(tags=["results"], responses=problems(401, 404, 409, 422, 503))
@@ -67,6 +67,18 @@ def download_structures(gateway: TheGateway, caller: AnyCaller, id: str) -> Resp
     return _companion(gateway.store, id, caller, RTSTRUCT_FILE, "application/dicom")
 
 
+@router.get("/v1/jobs/{id}/checks.dcm", **download_of("application/dicom"))
+def download_checks(gateway: TheGateway, caller: AnyCaller, id: str) -> Response:
+    """The verdict, the approvals and the checks as a DICOM Structured Report. Withheld with the CT."""
+    return _document(gateway.store, id, caller, CHECKS_DICOM)
+
+
+@router.get("/v1/jobs/{id}/report.dcm", **download_of("application/dicom"))
+def download_first_page(gateway: TheGateway, caller: AnyCaller, id: str) -> Response:
+    """The report's first page as a DICOM Secondary Capture. Withheld with the CT."""
+    return _document(gateway.store, id, caller, REPORT_DICOM)
+
+
 @router.get("/v1/jobs/{id}/uncertainty.nii.gz", **download_of("application/gzip"))
 def download_uncertainty(gateway: TheGateway, caller: AnyCaller, id: str) -> Response:
     """The map of the model's disagreement with itself."""
@@ -86,10 +98,8 @@ def download_mask(gateway: TheGateway, caller: AnyCaller, id: str, mask: MaskNam
 @router.get("/v1/jobs/{id}/qa.json", **download_of("application/json"))
 def download_qa(gateway: TheGateway, caller: AnyCaller, id: str) -> Response:
     """The checks, the verdict and the provenance. Given for a withheld CT too, and kept after erasure."""
-    with gateway.store.database.read() as session:
-        job = find_job(session, id)
-        if (qa_json := job.qa_json) is None:
-            raise ConflictError(str(job.why_withheld))
+    if (qa_json := gateway.store.qa_json(id)) is None:
+        raise ConflictError(str(gateway.store.job(id).why_withheld))
     gateway.store.audit(caller.name, "download", id, file=QA_FILE)
     return Response(qa_json, media_type="application/json")
 
@@ -117,8 +127,17 @@ def _companion(store: JobStore, job_id: str, caller: Caller, name: str, media_ty
     with may_leave(store, job_id, unattended=False) as outgoing:
         if name not in outgoing.companions:
             raise ConflictError(f"This job has no {name}. Its structures are in: {', '.join(outgoing.companions)}.")
-        store.audit(caller.name, "download", job_id, file=name)
-        return FileResponse(outgoing.companions[name], media_type=media_type, filename=name)
+        return _attachment(store, job_id, caller, name, outgoing.companions[name].read_bytes(), media_type)
+
+
+def _document(store: JobStore, job_id: str, caller: Caller, name: str) -> Response:
+    with may_leave(store, job_id, unattended=False) as outgoing:
+        return _attachment(store, job_id, caller, name, outgoing.document(name), "application/dicom")
+
+
+def _attachment(store: JobStore, job_id: str, caller: Caller, name: str, content: bytes, media_type: str) -> Response:
+    store.audit(caller.name, "download", job_id, file=name)
+    return Response(content, media_type=media_type, headers={"Content-Disposition": f'attachment; filename="{name}"'})
 
 
 def _report(store: JobStore, job_id: str, caller: Caller) -> Response:

@@ -2,10 +2,10 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: argparse._SubParsersAction) -> None:
+    """Adds `bulk-density`."""
     parser = commands.add_parser("bulk-density", help="make a four-tissue CT, for a second dose calculation")
     parser.add_argument("ct", type=Path, help="the synthetic CT: its folder, ZIP or NIfTI file")
     parser.add_argument("output", type=Path, help="a new or empty folder")

@@ -4,14 +4,16 @@ import socket
 import ssl
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 
-from pydicom.uid import UID
+from pydicom import dcmread
+from pydicom.uid import UID, CTImageStorage, EnhancedSRStorage, RTStructureSetStorage, SecondaryCaptureImageStorage
 from pynetdicom import Association, evt
 from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 from pynetdicom.status import STATUS_SUCCESS, STATUS_WARNING, code_to_category
 
-from mr2ct.io.dicom.read.transfer import DUPLICATE_INSTANCE, UNCOMPRESSED, WRITTEN_CLASSES
+from mr2ct.io.dicom.read.transfer import DUPLICATE_INSTANCE, UNCOMPRESSED
 from mr2ct_service.dicom_node.connection import BoundedReader, new_entity
 from mr2ct_service.dicom_node.tls import client_context
 from mr2ct_service.settings import ServiceSettings
@@ -20,16 +22,25 @@ from mr2ct_workers.routing.routes import Destination, Route
 
 _IDLE_S = 60
 _MAX_ANSWERS_BYTES = 16 * 2**20
+# With the key by which a destination asks for each.
+_OPTIONAL_CLASSES = {
+    RTStructureSetStorage: "outline",
+    EnhancedSRStorage: "checks",
+    SecondaryCaptureImageStorage: "report",
+}
 
 
 @contextmanager
-def connect(settings: ServiceSettings, route: Route, destination: Destination) -> Iterator[Callable[[Path], None]]:
+def connect(
+    settings: ServiceSettings, route: Route, destination: Destination
+) -> Iterator[Callable[[Path | bytes], None]]:
     """Opens an association, and yields a function that stores one file. Both raise `DeliveryError`."""
     with _associated(settings, route, destination, _storage_classes(destination)) as association:
 
-        def store(path: Path) -> None:
+        def store(file: Path | bytes) -> None:
+            instance = file if isinstance(file, Path) else dcmread(BytesIO(file))
             try:
-                status = association.send_c_store(path).get("Status")
+                status = association.send_c_store(instance).get("Status")
             except (OSError, RuntimeError, ValueError) as error:  # raised before anything is sent
                 raise FileRefusedError("The connection broke off.") from error
             if status is None:
@@ -48,7 +59,7 @@ def echo(settings: ServiceSettings, route: Route, destination: Destination) -> N
 
 
 def _storage_classes(destination: Destination) -> Sequence[UID]:
-    return WRITTEN_CLASSES if destination.outline else WRITTEN_CLASSES[:1]
+    return [CTImageStorage, *(sop_class for sop_class, key in _OPTIONAL_CLASSES.items() if getattr(destination, key))]
 
 
 @contextmanager
@@ -78,7 +89,8 @@ def _associated(
     try:
         accepted = {context.abstract_syntax for context in association.accepted_contexts}
         if missing := [sop_class for sop_class in classes if sop_class not in accepted]:
-            advice = " Set `outline = false` to send the CT alone." if missing[0] in WRITTEN_CLASSES[1:] else ""
+            key = _OPTIONAL_CLASSES.get(missing[0])
+            advice = f" Set `{key} = false` to send the CT without that." if key else ""
             raise DeliveryError(f"It does not take {missing[0].name}.{advice}")
         yield association
     finally:

@@ -17,6 +17,7 @@ from mr2ct.io.dicom.write.mr import write_mr_series
 from mr2ct.qa.record import CheckName
 from tests.bundles import stub_bundle
 from tests.io.dicom.series import centroid_mm, edit, unpacked
+from tests.io.dicom.validators import errors
 from tests.tools import tool
 
 SAGITTAL, CORONAL = (0, 0, -1, 1, 0, 0, 0, -1, 0), (1, 0, 0, 0, 0, 1, 0, -1, 0)
@@ -50,11 +51,6 @@ def marker_mm(image, water):
 
 def read_with_itk(folder):
     return sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(folder)))
-
-
-def errors(*command):
-    said = subprocess.run([tool(command[0]), *command[1:]], capture_output=True, text=True, errors="replace")
-    return [line for line in (said.stdout + said.stderr).splitlines() if "Error" in line]
 
 
 @settings(max_examples=10)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Self
 
-from mr2ct.result.files import CT_FOLDER, RTSTRUCT_FILE
+from mr2ct.result.files import companion_files, ct_files
 from mr2ct_workers.errors import ConflictError
 from mr2ct_workers.jobs.archive import pack
-from mr2ct_workers.jobs.results import companion_files, ct_files
+from mr2ct_workers.jobs.results import is_unchanged, settled_result, stored_qa
 from mr2ct_workers.store.job_store import JobStore
 from mr2ct_workers.store.storage import file_sha256
 from mr2ct_workers.store.tables import Job
@@ -16,6 +16,12 @@ from mr2ct_workers.store.tables import Job
 
 class DamagedResultError(ConflictError):
     """The CT may leave, but what is stored is not what was checked."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The CT's files in the storage folder are missing or changed, so they are not given out. "
+            "Erase this job and submit the series again."
+        )
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,18 @@ class Outgoing:
 
     def confirm(self) -> None:
         """Raises `ConflictError` if the CT has been withdrawn since. A door that sends many files asks before each."""
-        _require_permission(self.store, self.job, self.unattended)
+        if _require_permission(self.store, self.job, self.unattended).ct_sha256 != self.job.ct_sha256:
+            raise ConflictError("The CT was approved meanwhile, which changed its headers. Ask for it again.")
+
+    def document(self, name: str) -> bytes:
+        """Makes `checks.dcm` or `report.dcm`. It has the same UIDs each time, until the CT is approved again."""
+        if self.job.series_uid is None:
+            raise ConflictError(f"This job has no {name}, since its MR was not DICOM.")
+        from mr2ct.result.documents import document_bytes
+
+        content = document_bytes(name, stored_qa(self.store, self.job), self.ct[0])
+        self.confirm()
+        return content
 
     def __enter__(self) -> Self:
         return self
@@ -47,13 +64,12 @@ def may_leave(store: JobStore, job_id: str, *, unattended: bool) -> Outgoing:
     it, may also be one that awaits review.
     """
     job = _require_permission(store, store.job(job_id), unattended)
-    outgoing = _verified(store, job, unattended)
+    outgoing = None
+    with suppress(FileNotFoundError), settled_result(store, job_id) as result:
+        outgoing = _verified(store, store.job(job_id), result, unattended)
     _require_permission(store, job, unattended)  # it may have been withdrawn while it was read
     if outgoing is None:
-        raise DamagedResultError(
-            "The CT's files in the storage folder are missing or changed, so they are not given out. "
-            "Erase this job and submit the series again."
-        )
+        raise DamagedResultError
     return outgoing
 
 
@@ -69,17 +85,12 @@ def _require_permission(store: JobStore, job: Job, unattended: bool) -> Job:
     return job
 
 
-def _verified(store: JobStore, job: Job, unattended: bool) -> Outgoing | None:
-    result = store.storage.job(job.id).result
-    with suppress(FileNotFoundError):
-        ct = ct_files(result)
-        companions = {path.name: path for path in companion_files(result)}
-        hashes = {name: file_sha256(path) for name, path in companions.items()}
-        # Release 0.1.0 recorded no hashes of the companions.
-        has_outline = RTSTRUCT_FILE in companions or not (result / CT_FOLDER).exists()
-        if hashes == job.file_hashes or (not job.file_hashes and has_outline):
-            ct_zip, ct_sha256 = pack(ct, store.storage.root)
-            if ct_sha256 == job.ct_sha256:
-                return Outgoing(store, job, unattended, ct, ct_zip, companions)
-            ct_zip.close()
+def _verified(store: JobStore, job: Job, result: Path, unattended: bool) -> Outgoing | None:
+    ct = ct_files(result)
+    companions = {path.name: path for path in companion_files(result)}
+    file_hashes = {name: file_sha256(path) for name, path in companions.items()}
+    ct_zip, ct_sha256 = pack(ct, store.storage.root)
+    if is_unchanged(job, result, ct_sha256, file_hashes):
+        return Outgoing(store, job, unattended, ct, ct_zip, companions)
+    ct_zip.close()
     return None

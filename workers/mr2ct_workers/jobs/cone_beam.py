@@ -4,11 +4,12 @@ import logging
 import time
 from collections.abc import Sequence
 
+from mr2ct.core.atomic_files import flush, flush_tree
 from mr2ct.core.errors import InputError, UsageError
 from mr2ct_workers.errors import ConflictError, NotFoundError
 from mr2ct_workers.jobs.submission import Upload, require_room
 from mr2ct_workers.store.job_store import JobStore, audit_job, checks_of, count_waiting, find_job
-from mr2ct_workers.store.storage import content_sha256, flush, flush_tree
+from mr2ct_workers.store.storage import content_sha256
 from mr2ct_workers.store.tables import ConeBeamCheck, Job, State, new_id
 
 log = logging.getLogger(__name__)

@@ -6,49 +6,70 @@ Each decision and its entry in the audit record are one transaction. A repeat ch
 import logging
 import time
 from collections.abc import Collection
+from pathlib import Path
 
 from sqlalchemy.orm import Session
 
 from mr2ct.core.errors import UsageError, WithheldError
-from mr2ct.result.files import QA_FILE
+from mr2ct.result.files import QA_FILE, ct_home
 from mr2ct_workers.errors import ConflictError
+from mr2ct_workers.jobs.clearance import DamagedResultError
+from mr2ct_workers.jobs.results import hashes_of, is_unchanged, settled_result, stored_qa
 from mr2ct_workers.store.job_store import JobStore, audit_job, find_job
-from mr2ct_workers.store.storage import flush_tree, locked
 from mr2ct_workers.store.tables import Attention, Job, State
 
 log = logging.getLogger(__name__)
 
 
 def approve(store: JobStore, job_id: str, approver: str, checks: Collection[str], reason: str) -> Job:
-    """Clears a CT that was withheld, awaits review or is on hold. `checks` must name every check that failed."""
-    # Imported before the row is locked, and not at start-up: it brings in the imaging libraries.
-    from mr2ct.result.release import release
+    """Clears a CT that was withheld, awaits review or is on hold, and writes the approval into its headers.
 
-    folder = store.storage.job(_require_undecided(store.job(job_id)).id)
+    `checks` must name every check that failed.
+    """
+    _require_undecided(store.job(job_id))
     try:
-        with locked(folder.path), store.database.write() as session:
-            job = _require_undecided(find_job(session, job_id, lock=True))
-            if job.cleared:
-                return job
-            qa = release(folder.result, checks)
-            if not set(checks) >= set(qa.accepted):  # its files were released before: it is on hold, or after a crash
-                raise UsageError(f"Name each failed check: {', '.join(qa.accepted)}.")
-            flush_tree(folder.result)
-            accepted = sorted(set(checks))
-            detail = {"checks": accepted, "reason": reason, "verdict": job.verdict, "ct_sha256": job.ct_sha256}
-            audit_job(session, job, approver, "approve", **detail, **({"hold": job.hold} if job.hold else {}))
-            job.state = State.SUCCEEDED
-            job.error = None
-            job.hold = None
-            job.qa_json = (folder.result / QA_FILE).read_text("utf-8")
-            job.approved_by = approver
-            job.approved_at = time.time()
-            job.approval_reason = reason
-            job.accepted_checks = ", ".join(accepted) or None
+        with settled_result(store, job_id) as result:
+            job = _require_undecided(store.job(job_id))
+            return job if job.cleared else _approve(store, job, result, approver, checks, reason)
+    except FileNotFoundError:
+        _require_undecided(store.job(job_id))
+        raise DamagedResultError from None
+
+
+def _approve(store: JobStore, seen: Job, result: Path, approver: str, checks: Collection[str], reason: str) -> Job:
+    """`seen` is the job as its approver saw it. The folder's lock keeps other approvals away."""
+    # Not at start-up, as this brings in the imaging libraries.
+    from mr2ct.qa.record import check_names
+    from mr2ct.result.release import install_draft, new_approval, released, require_accepted, write_draft
+
+    qa = stored_qa(store, seen)
+    try:
+        require_accepted(qa, check_names(checks))
     except WithheldError as error:
         raise UsageError(str(error)) from None
-    except FileNotFoundError:
-        raise ConflictError("The job's files are missing from the storage folder. Submit the series again.") from None
+    if not is_unchanged(seen, ct_home(result), *hashes_of(ct_home(result))):  # new hashes must not vouch for damage
+        raise DamagedResultError
+    approval = new_approval(approver, reason)
+    draft = write_draft(result, released(qa, approval))
+    hashes = hashes_of(draft)
+    with store.database.write() as session:
+        job = _require_undecided(find_job(session, seen.id, lock=True))
+        if job.hold != seen.hold:
+            raise ConflictError(f"The CT was put on hold just now. {job.hold} If you still approve, do so again.")
+        job.ct_sha256, job.file_hashes = hashes
+        job.qa_json = (draft / QA_FILE).read_text("utf-8")
+        accepted = sorted(set(checks))
+        detail = {"checks": accepted, "reason": reason, "verdict": job.verdict, "ct_sha256": job.ct_sha256}
+        detail |= {"earlier_ct_sha256": seen.ct_sha256} | ({"hold": job.hold} if job.hold else {})
+        audit_job(session, job, approver, "approve", **detail)
+        job.state = State.SUCCEEDED
+        job.error = None
+        job.hold = None
+        job.approved_by = approver
+        job.approved_at = approval.at.timestamp()
+        job.approval_reason = reason
+        job.accepted_checks = ", ".join(accepted) or None
+    install_draft(result)
     log.info("job approved", extra={"job": job.id, "actor": approver})
     return job
 

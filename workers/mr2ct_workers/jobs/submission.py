@@ -20,6 +20,7 @@ from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError, SQLAlchemyError
 from sqlalchemy.orm import Session
 
+from mr2ct.core.atomic_files import flush, flush_tree
 from mr2ct.core.errors import InputError
 from mr2ct_workers.errors import BusyError, ConflictError
 from mr2ct_workers.jobs.catalogue import channels_of, require_model
@@ -27,7 +28,7 @@ from mr2ct_workers.jobs.fingerprints import export_sha256
 from mr2ct_workers.jobs.labels import JobLabel, label_from_all_headers, label_from_sample, write_label
 from mr2ct_workers.jobs.same_series import consequences_of
 from mr2ct_workers.store.job_store import JobStore, audit_job, count_waiting
-from mr2ct_workers.store.storage import JobFolder, content_sha256, flush, flush_tree, locked, remove_tree
+from mr2ct_workers.store.storage import JobFolder, content_sha256, locked, remove_tree
 from mr2ct_workers.store.tables import Batch, Job, State, Work, new_id
 
 log = logging.getLogger(__name__)

@@ -8,8 +8,10 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from sqlalchemy import select
+from sqlalchemy.exc import SQLAlchemyError
 
 from mr2ct.core.errors import Mr2ctError
+from mr2ct.result.files import CHECKS_DICOM, REPORT_DICOM
 from mr2ct_workers.errors import ConflictError
 from mr2ct_workers.jobs.clearance import DamagedResultError, Outgoing, may_leave
 from mr2ct_workers.routing.routes import Destination, Route
@@ -23,8 +25,8 @@ LONGEST_PAUSE_S = 300
 _JOBS_PER_ROUND = 50
 _AWAITS_SENDING = Job.awaits_sending == True  # noqa: E712 (uses the index)
 
-Connect = Callable[[Route, Destination], AbstractContextManager[Callable[[Path], None]]]
-"""Connects to a destination, and yields a function that sends one file. Both raise `DeliveryError`."""
+Connect = Callable[[Route, Destination], AbstractContextManager[Callable[[Path | bytes], None]]]
+"""Connects to a destination, and yields a function that sends one file or its bytes. Both raise `DeliveryError`."""
 
 
 class DeliveryError(Mr2ctError):
@@ -44,7 +46,7 @@ def deliver_due(store: JobStore, route: Route, connect: Connect, first_pause_s: 
         with store.database.read() as session:
             job_ids = session.scalars(due.order_by(Job.delivery_due_at, Job.number).limit(_JOBS_PER_ROUND)).all()
         for job_id in job_ids:
-            with suppress(ConflictError):  # it was withdrawn, or its series is arriving again
+            with suppress(ConflictError):  # it was withdrawn or approved anew, or its series is arriving again
                 _record_attempt(store, job_id, _deliver(store, route, job_id, connect), first_pause_s)
 
 
@@ -79,6 +81,17 @@ def _deliver(store: JobStore, route: Route, job_id: str, connect: Connect) -> li
     return errors
 
 
+def _documents(outgoing: Outgoing, destination: Destination) -> list[bytes]:
+    wanted = {CHECKS_DICOM: destination.checks, REPORT_DICOM: destination.report}
+    try:
+        return [outgoing.document(name) for name in wanted if wanted[name]]
+    except (ConflictError, SQLAlchemyError):
+        raise
+    except Exception as error:  # one such CT must not hold up the route's others
+        log.exception("a document could not be made", extra={"job": outgoing.job.id})
+        raise DeliveryError("Its `checks` or `report` could not be made. The gateway's log says where.") from error
+
+
 def _record_attempt(store: JobStore, job_id: str, errors: list[str], first_pause_s: float) -> None:
     with store.database.write() as session:
         job = find_job(session, job_id, lock=True)
@@ -99,7 +112,8 @@ class _Sending:
         self._outgoing = outgoing
         self._route = route
         self._destination = destination
-        self._files = [*outgoing.ct, *(outgoing.companions.values() if destination.outline else [])]
+        companions = outgoing.companions.values() if destination.outline else []
+        self._files: list[Path | bytes] = [*outgoing.ct, *companions, *_documents(outgoing, destination)]
         # Files go in the same order each time, so the destination holds as many as the furthest try brought.
         self._held_before, _ = outgoing.job.sent_files.get(str(destination), (0, 0))
         self._sent = 0
@@ -107,9 +121,9 @@ class _Sending:
     def run(self, connect: Connect) -> None:
         try:
             with connect(self._route, self._destination) as send:
-                for path in self._files:
+                for file in self._files:
                     self._count_next_file()
-                    send(path)
+                    send(file)
         except (DeliveryError, ConflictError) as error:
             if self._sent:
                 self._record_stop(error)

@@ -23,12 +23,12 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from mr2ct.core.atomic_files import replace_text
+from mr2ct.core.atomic_files import flush, replace_text
 from mr2ct.core.errors import LimitError
 from mr2ct_workers.jobs.catalogue import channels_of
 from mr2ct_workers.routing.routes import Route
 from mr2ct_workers.store.job_store import JobStore
-from mr2ct_workers.store.storage import UID_DIGITS, flush, locked
+from mr2ct_workers.store.storage import UID_DIGITS, locked
 from mr2ct_workers.store.tables import new_id
 
 if TYPE_CHECKING:

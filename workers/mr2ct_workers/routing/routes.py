@@ -47,12 +47,14 @@ class KnownCaller(StrictModel):
 
 
 class Destination(StrictModel):
-    """A storage SCP. `certificate_name` is the name in its certificate, where that is not `host`."""
+    """A storage SCP, and what it gets beside the CT. `certificate_name` stands in for `host` in its certificate."""
 
     ae_title: AeTitle
     host: Host
     port: int = Field(ge=1, le=65535)
     outline: bool = True
+    checks: bool = False
+    report: bool = False
     tls: bool = False
     certificate_name: Host | None = None
 

@@ -39,6 +39,11 @@ class JobStore:
         with self.database.read() as session:
             return find_job(session, job_id)
 
+    def qa_json(self, job_id: str) -> str | None:
+        """The job's `qa.json`, if it has one. It is not loaded with the job, being large."""
+        with self.database.read() as session:
+            return find_job(session, job_id).qa_json
+
     def waiting_count(self) -> int:
         """How many tasks wait for a worker."""
         with self.database.read() as session:

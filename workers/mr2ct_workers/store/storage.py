@@ -14,10 +14,8 @@ inbox/                      series that are still arriving over DICOM
 import errno
 import fcntl
 import hashlib
-import os
 import shutil
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -84,32 +82,11 @@ class Storage:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[int]:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
-
-
-@contextmanager
 def locked(folder: Path, *, wait: bool = True) -> Iterator[int]:
     """Locks a folder against other threads, processes and hosts. The lock ends with the process that holds it."""
     with (folder / "lock").open("w") as file:  # NFS locks only a file that is open for writing
         fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
         yield file.fileno()
-
-
-def flush(path: Path) -> None:
-    """Makes a file, or a folder's list of names, outlast a power cut."""
-    with _opened(path) as descriptor:
-        os.fsync(descriptor)
-
-
-def flush_tree(folder: Path) -> None:
-    """Makes a folder outlast a power cut. Flushing its files side by side lets the disk commit them together."""
-    with ThreadPoolExecutor(16) as pool:
-        list(pool.map(flush, [folder, *folder.rglob("*")]))
 
 
 def remove_tree(folder: Path) -> None:

@@ -5,12 +5,13 @@ import zipfile
 from contextlib import suppress
 from pathlib import Path
 
+from mr2ct.core.atomic_files import flush, flush_tree
 from mr2ct.evaluation.cone_beam.record import ConeBeamRecord
 from mr2ct.result.files import CONE_BEAM_FILE, CT_FOLDER, QA_FILE
 from mr2ct_workers.jobs.clearance import may_leave
 from mr2ct_workers.store.job_store import JobStore, audit_job, find_job
 from mr2ct_workers.store.leases import Lease
-from mr2ct_workers.store.storage import flush, flush_tree, locked, remove_tree
+from mr2ct_workers.store.storage import locked, remove_tree
 from mr2ct_workers.store.tables import ConeBeamCheck, State
 
 

@@ -4,15 +4,16 @@ from dataclasses import replace
 from pathlib import Path
 
 import mr2ct
+from mr2ct.core.atomic_files import flush
 from mr2ct.core.errors import Mr2ctError
 from mr2ct.io.dicom.read.parts import lenient_values
 from mr2ct.result.files import REPORT_FILE
 from mr2ct.result.reading import read_qa
+from mr2ct.result.release import restamp_report
 from mr2ct_workers.jobs.labels import label_from_all_headers, label_from_header, write_label
-from mr2ct_workers.jobs.results import PREVIEW_FILE, publish
+from mr2ct_workers.jobs.results import PREVIEW_FILE, publish, settled_result
 from mr2ct_workers.store.job_store import JobStore
 from mr2ct_workers.store.leases import Lease
-from mr2ct_workers.store.storage import flush
 from mr2ct_workers.store.tables import Job
 from mr2ct_workers.worker.preview import write_preview
 
@@ -45,14 +46,10 @@ def convert_and_report(store: JobStore, job: Job, model: mr2ct.Model, lease: Lea
     flush(scratch / PREVIEW_FILE)
     with lease.row():
         (scratch / PREVIEW_FILE).rename(folder.result / PREVIEW_FILE)
-    while True:
-        qa = read_qa(folder.result)
-        replace(conversion, qa=qa).write_report(scratch)
-        flush(scratch / REPORT_FILE)
-        with lease.row():
-            if qa.withheld == read_qa(folder.result).withheld:  # else it was released while the report was drawn
-                (scratch / REPORT_FILE).rename(folder.result / REPORT_FILE)
-                return
+    replace(conversion, qa=read_qa(folder.result)).write_report(scratch)
+    with settled_result(store, job.id) as result, lease.row():
+        restamp_report(scratch, read_qa(result))  # it may have been approved while the report was drawn
+        (scratch / REPORT_FILE).rename(result / REPORT_FILE)
 
 
 def list_series_to_choose(store: JobStore, job: Job, lease: Lease[Job]) -> None:

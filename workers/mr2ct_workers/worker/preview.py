@@ -17,6 +17,7 @@ import SimpleITK as sitk
 from mr2ct.imaging.grid import Grid
 from mr2ct.imaging.hounsfield import AIR_HU
 from mr2ct.qa.regions import COLOURS, Region
+from mr2ct.result.writing import BODY_COLOUR
 from mr2ct.synthesis.synthesize import Synthesis
 
 MAX_VOXELS = 24_000_000
@@ -24,7 +25,6 @@ _HU_OFFSET = 1024
 _UNCERTAINTY_STEP_HU = 16
 _GREYS = 85  # finer steps would store mostly noise
 _GZIP_WINDOW = 31
-_BODY_COLOUR = (0, 200, 90)
 
 
 def write_preview(synthesis: Synthesis, regions: Sequence[Region], path: Path) -> None:
@@ -45,7 +45,7 @@ def write_preview(synthesis: Synthesis, regions: Sequence[Region], path: Path) -
         "spacing_mm": sampled.spacing,
         "origin_mm": sampled.origin,
         "uncertainty_step_hu": _UNCERTAINTY_STEP_HU,
-        "structures": [{"name": "BODY", "colour": _BODY_COLOUR}]
+        "structures": [{"name": "BODY", "colour": BODY_COLOUR}]
         + [{"name": region.name, "colour": COLOURS[region.name]} for region in regions],
     }
     sparse = mr[::2, ::4, ::4]

@@ -16,7 +16,6 @@ from mr2ct.io.dicom.read.pixels import is_supported
 from mr2ct.io.exports import File
 
 UNCOMPRESSED = (uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian)
-WRITTEN_CLASSES = (uid.CTImageStorage, uid.RTStructureSetStorage)
 
 SUCCESS = 0x0000
 DUPLICATE_INSTANCE = 0x0111

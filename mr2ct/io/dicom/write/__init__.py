@@ -1,1 +1,1 @@
-"""Writes DICOM: the CT series, its structures, and generated MR."""
+"""Writes DICOM: the CT series, its structures, documents about it, and generated MR."""

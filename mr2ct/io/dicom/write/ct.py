@@ -12,6 +12,7 @@ from mr2ct.core.version import __version__
 from mr2ct.imaging.grid import Grid
 from mr2ct.io.dicom.read.source import Source
 from mr2ct.io.dicom.write.derived import code, decimal_string, derived_dataset, item, reference
+from mr2ct.io.dicom.write.label import Label
 from mr2ct.io.dicom.write.slices import write_slices
 
 _SERIES_NUMBER_OFFSET = 5000
@@ -24,34 +25,6 @@ class PlanningCt:
     hu: np.ndarray
     body: np.ndarray
     grid: Grid
-
-
-@dataclass(frozen=True)
-class Label:
-    """What every written object says about where it came from and how far it can be trusted."""
-
-    model_name: str
-    model_sha256: str
-    precision: str
-    tiling: str
-    verdict: str
-    accepted: tuple[str, ...]
-    beam_types: tuple[str, ...] = ()
-
-    @property
-    def derivation(self) -> str:
-        """How the CT was made. Commissioning reads this back from slices that a planning system exported."""
-        model = f"{self.model_name}, SHA-256 {self.model_sha256}, {self.precision}, {self.tiling} tiling"
-        return f"Synthetic CT made from MR by mr2ct with model {model}"
-
-    @property
-    def comment(self) -> str:
-        """The verdict, for a person who looks at the header."""
-        accepted = f" Accepted failures: {', '.join(self.accepted)}." if self.accepted else ""
-        beams = (
-            f"Commissioned for {' and '.join(self.beam_types)} beams only" if self.beam_types else "Not commissioned"
-        )
-        return f"SYNTHETIC CT. QA verdict: {self.verdict}.{accepted} {beams}. Not made by a certified medical device."
 
 
 def write_ct(
@@ -69,7 +42,7 @@ def write_ct(
         item(
             ImageType=["DERIVED", "SECONDARY", "AXIAL"],
             SeriesNumber=series_number(source),
-            SeriesDescription=f"Synthetic CT {label.model_name}",
+            SeriesDescription=label.series_description(CTImageStorage),
             ContentDate=shared.SeriesDate,
             ContentTime=shared.SeriesTime,
             PatientPosition=source.header.get("PatientPosition"),
@@ -89,7 +62,7 @@ def write_ct(
             BurnedInAnnotation="NO",
         )
     )
-    shared.update(_anatomy(source.header))
+    shared.update(anatomy(source.header))
     if not source.instances:
         del shared.SourceImageSequence
     if source.header.get("LossyImageCompression") == "01":
@@ -123,8 +96,8 @@ def _equipment(label: Label) -> Dataset:
     )
 
 
-def _anatomy(mr: Dataset) -> Dataset:
-    """Laterality may be present only for a paired part, or empty when the part is unknown."""
+def anatomy(mr: Dataset) -> Dataset:
+    """The body part or the side. Laterality may be present only for a paired part, or empty for an unknown one."""
     side, part = mr.get("Laterality"), mr.get("BodyPartExamined")
     if part in ("BRAIN", "HEAD", "SKULL", "ABDOMEN", "LIVER", "PELVIS"):
         return item(BodyPartExamined=part)

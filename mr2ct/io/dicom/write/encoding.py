@@ -68,7 +68,13 @@ def with_packed_sequence(item: Dataset, keyword: str, value: bytes) -> Dataset:
 
 
 def write_file(path: Path, sop_class: str, sop_instance: str, syntax: UID, elements: Mapping[int, bytes]) -> None:
-    """Writes a new DICOM file from encoded elements."""
+    """Writes a new DICOM file of these encoded elements."""
+    with path.open("xb") as file:
+        file.write(file_bytes(sop_class, sop_instance, syntax, elements))
+
+
+def file_bytes(sop_class: str, sop_instance: str, syntax: UID, elements: Mapping[int, bytes]) -> bytes:
+    """A DICOM file of these encoded elements."""
     meta = _joined(
         pack(
             implicit=False,
@@ -81,8 +87,7 @@ def write_file(path: Path, sop_class: str, sop_instance: str, syntax: UID, eleme
         )
     )
     meta_length = _joined(pack(implicit=False, FileMetaInformationGroupLength=struct.pack("<I", len(meta))))
-    with path.open("xb") as file:
-        file.writelines([bytes(128), b"DICM", meta_length, meta, _joined(elements)])
+    return b"".join([bytes(128), b"DICM", meta_length, meta, _joined(elements)])
 
 
 def _joined(elements: Mapping[int, bytes]) -> bytes:

@@ -1,6 +1,6 @@
-"""Writes masks on the CT's slices as an RT structure set."""
+"""Writes masks and points on the CT's slices as an RT structure set."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,21 +10,25 @@ from pydicom.uid import CTImageStorage, ImplicitVRLittleEndian, RTStructureSetSt
 
 from mr2ct.imaging.grid import Grid, bounding_box
 from mr2ct.io.dicom.read.source import Source
-from mr2ct.io.dicom.write.ct import Label, series_number
+from mr2ct.io.dicom.write.ct import series_number
 from mr2ct.io.dicom.write.derived import decimal_string, decimal_strings, derived_dataset, item, reference
 from mr2ct.io.dicom.write.encoding import Elements, encode_elements, pack, pack_items, with_packed_sequence, write_file
+from mr2ct.io.dicom.write.label import Label
 
 _DETACHED_STUDY_MANAGEMENT = "1.2.840.10008.3.1.2.3.1"
 
 
 @dataclass(frozen=True, eq=False)
 class Structure:
-    """A structure to write. `mask` is on the CT's grid, indexed (z, y, x). `kind` is an RT ROI Interpreted Type."""
+    """A structure to write. `kind` is an RT ROI Interpreted Type.
+
+    `shape` is a mask on the CT's grid, indexed (z, y, x), or one point in LPS millimetres.
+    """
 
     name: str
     kind: str
     colour: tuple[int, int, int]
-    mask: np.ndarray
+    shape: np.ndarray | tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class WrittenCt:
 
 
 def write_rtstruct(path: Path, structures: Sequence[Structure], ct: WrittenCt, source: Source, label: Label) -> None:
-    """Writes the outer contours of each structure, slice by slice."""
+    """Writes the outer contours of each mask, slice by slice, and each point."""
     dataset = derived_dataset(source.inherited, RTStructureSetStorage, "RTSTRUCT", generate_uid(None))
     frame_uid, study_uid = dataset.FrameOfReferenceUID, dataset.StudyInstanceUID
     series = with_packed_sequence(item(SeriesInstanceUID=ct.series_uid), "ContourImageSequence", _images(ct.slice_uids))
@@ -46,7 +50,7 @@ def write_rtstruct(path: Path, structures: Sequence[Structure], ct: WrittenCt, s
     dataset.update(
         item(
             SeriesNumber=series_number(source) + 1,
-            SeriesDescription="Outline of the synthetic CT",
+            SeriesDescription=label.series_description(RTStructureSetStorage),
             OperatorsName=None,
             InstanceNumber=1,
             StructureSetLabel="Synthetic CT",
@@ -68,7 +72,7 @@ def write_rtstruct(path: Path, structures: Sequence[Structure], ct: WrittenCt, s
                 with_packed_sequence(
                     item(ReferencedROINumber=number, ROIDisplayColor=list(structure.colour)),
                     "ContourSequence",
-                    pack_items(_contours(structure.mask, ct)),
+                    pack_items(_contours(structure.shape, ct)),
                 )
                 for number, structure in numbered
             ],
@@ -94,7 +98,23 @@ def _images(uids: Sequence[str]) -> bytes:
     )
 
 
-def _contours(mask: np.ndarray, ct: WrittenCt) -> Iterator[Elements]:
+def _contours(shape: np.ndarray | tuple[float, ...], ct: WrittenCt) -> Iterable[Elements]:
+    return _outlines(shape, ct) if isinstance(shape, np.ndarray) else [_point(shape, ct)]
+
+
+def _point(point_mm: tuple[float, ...], ct: WrittenCt) -> Elements:
+    """It keeps its own position between the slices, and refers to the nearest."""
+    nearest = round((point_mm[2] - ct.grid.origin[2]) / ct.grid.spacing[2])
+    return pack(
+        implicit=True,
+        ContourImageSequence=_images([ct.slice_uids[min(max(nearest, 0), len(ct.slice_uids) - 1)]]),
+        ContourGeometricType="POINT",
+        NumberOfContourPoints="1",
+        ContourData="\\".join(decimal_strings(point_mm)),
+    )
+
+
+def _outlines(mask: np.ndarray, ct: WrittenCt) -> Iterator[Elements]:
     # Every vertex lies on the half-pixel lattice, so each coordinate is formatted once.
     x_text, y_text = (
         np.array(

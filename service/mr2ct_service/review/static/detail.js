@@ -60,6 +60,8 @@ function showHeading(job) {
     ["Outline", job.series_uid ? "rtstruct.dcm" : "body.nii.gz", givesCt(job)],
     ["Report", "report.html", hasImages(job)],
     ["QA file", "qa.json", job.verdict],
+    ["DICOM checks", "checks.dcm", givesCt(job) && job.series_uid],
+    ["DICOM report", "report.dcm", givesCt(job) && job.series_uid],
   ];
   const buttons = files.map(([label, name, ready]) => {
     const onclick = () => act(() => download(job, name));
