@@ -160,13 +160,14 @@ def memory(folder, settings, _arguments):
 def stored(folder, settings, _arguments):
     """Polling, the worklist, search and paging with 100,000 finished jobs, each with a patient of its own.
 
-    One in 200 needs a person, and one in 50 is a Smith. `first_search_s` runs from the gateway's first answer.
+    One in 200 needs a person, and one in 50 is a Smith. The first search is timed from the gateway's first answer:
+    once without the patient index's files, as after an upgrade, and once after a restart.
     """
     generator, count = random.Random(0), 100_000
     store = JobStore.open(JobSettings(data_dir=folder / "data", database_url=settings.get("database_url")))
     shared = {"model": "tiny", "submitted_by": "benchmark", "input_sha256": "0" * 64, "request_sha256": "0" * 64}
     shared |= {"state": "succeeded", "work": "done", "qa_json": " " * 5000}
-    shared |= {"started_at": time.time(), "finished_at": time.time()}
+    shared |= {"started_at": time.time(), "finished_at": time.time(), "changed_at": time.time() - 3600}
     rows = []
     for number in range(count):
         waits = number % 200 == 0
@@ -200,10 +201,11 @@ def stored(folder, settings, _arguments):
         "nobody": {"patient": "no such patient"},
     }
     with Service(folder, workers=0, **settings) as service:
-        started = time.perf_counter()
+        figures = {"first_search_ever": latency_ms(service, "/v1/jobs/search", 1, body=searches["by_id"])}
+        service.kill(service.gateway)
+        service.start()
+        figures["first_search_after_restart"] = latency_ms(service, "/v1/jobs/search", 1, body=searches["by_id"])
         assert len(service.client.post("/v1/jobs/search", json=searches["by_id"]).json()["jobs"]) == 1
-        figures = {"first_search_s": round(time.perf_counter() - started, 1)}
-        figures["start_cpu_s"] = round(sum(psutil.Process(service.gateway.pid).cpu_times()[:2]), 1)
         figures |= {name: latency_ms(service, path, count=50) for name, path in paths.items()}
         return figures | {
             name: latency_ms(service, "/v1/jobs/search", 50, body=body) for name, body in searches.items()
