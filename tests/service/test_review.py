@@ -11,9 +11,14 @@ from playwright.sync_api import expect
 from pydicom.uid import generate_uid
 from scipy import ndimage
 
+from mr2ct.imaging.grid import Grid
 from mr2ct.io.dicom.write.mr import write_mr_series
 from mr2ct.phantom import head_phantom
 from mr2ct.qa.judge import place
+from mr2ct.qa.regions import NOT_VALIDATED, SIGNAL_VOID, BodyBelowPlane
+from mr2ct.synthesis.synthesize import Synthesis
+from mr2ct_workers.jobs.results import PREVIEW_FILE
+from mr2ct_workers.worker.preview import write_preview
 from tests.io.two_channels import FAT, WATER
 from tests.service.pages import sign_in
 from tests.service.servers import KEY, PATIENT_ID, Service, zipped
@@ -159,6 +164,22 @@ def test_slices_are_drawn_the_right_way_round_and_follow_the_controls(page, serv
     page.locator("#axial canvas").press("ArrowDown")
     expect(position).to_have_value(str(first - 2))
     assert not np.array_equal(greys(page), before)
+
+
+@pytest.mark.parametrize(("name", "label"), [(SIGNAL_VOID, "Signal void"), (NOT_VALIDATED, "Not validated")])
+def test_a_marked_region_is_drawn_in_its_place_until_it_is_switched_off(page, service, mr_zip, name, label):
+    job_id = service.submit(mr_zip)
+    service.finish(job_id)
+    service.client.get(f"/v1/jobs/{job_id}/report.html").raise_for_status()
+    grid = Grid((20, 20, 20), (1, 1, 1), (0, 0, 0))
+    block = Synthesis(*[grid.image(np.ones(grid.shape, np.float32))] * 4, detached=())
+    right_half = BodyBelowPlane(name, np.array([9.5, 0, 0]), np.array([1.0, 0, 0]))
+    write_preview(block, [right_half], service.data_dir / "jobs" / job_id / "result" / PREVIEW_FILE)
+    sign_in(page, service, job_id)
+    page.get_by_label("Outline").uncheck()
+    marked = greys(page)
+    page.get_by_label(label).uncheck()
+    assert np.array_equal(marked != greys(page), np.tile(np.arange(20) < 10, (20, 1)))
 
 
 def test_a_point_that_a_check_names_is_one_click_away(page, service, mr_zip):
