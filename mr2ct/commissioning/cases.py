@@ -42,7 +42,7 @@ class CohortCase(PatientFiles):
 
 
 def _files(path: Path | None) -> list[Path]:
-    """With the `qa.json` that lies beside a CT of `convert`."""
+    """The files at a path, with the `qa.json` that lies beside a CT of `convert`."""
     if path is None:
         return []
     found = sorted(path.rglob("*")) if path.is_dir() else [path]

@@ -80,7 +80,7 @@ def patient_numbers(cases: Sequence[Traceability]) -> list[int]:
 
 
 def _is_made_from_the_mr(inputs: Inputs) -> bool:
-    """By the surest reference that is left: a planning system may drop the others on export."""
+    """Whether the synthetic CT comes from this MR, by the surest reference that an export has left in it."""
     assert inputs.mr and inputs.synthetic
     source, header = inputs.mr.source, inputs.synthetic.header
     if inputs.qa:

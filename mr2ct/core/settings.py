@@ -13,7 +13,7 @@ Device = Literal["auto", "cpu", "cuda"]
 
 
 def _plain(text: str) -> str:
-    """It is written beside the MR's own text, in whichever character set that uses."""
+    """Requires plain ASCII, since the text is written in whichever character set the MR uses."""
     if not (text.isascii() and text.isprintable()) or "\\" in text:
         raise ValueError("use plain ASCII, without accents or a backslash")
     return text

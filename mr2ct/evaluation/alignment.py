@@ -46,7 +46,7 @@ class AlignedCts:
         return replace(self, grid=self.grid.cropped(box), **{name: getattr(self, name)[box].copy() for name in arrays})
 
     def shortened(self, margin_mm: float = 0.0) -> "AlignedCts":
-        """Without the real CT's slices that lie more than a margin beyond the ends of the synthetic CT."""
+        """The pair without the slices that lie more than a margin beyond the ends of the synthetic CT."""
         slices = self.compared.any(axis=(1, 2), keepdims=True)
         return self.cropped_to(np.broadcast_to(slices, self.grid.shape), margin_mm)
 

@@ -122,7 +122,7 @@ def choose_part(
 
 
 def _is_screenshot_or_scout(part: Part) -> bool:
-    """These travel with many exports. A screenshot has no position, and a CT's scout view calls itself a localizer."""
+    """Whether the part has no position, as a screenshot, or calls itself a localizer, as a CT's scout view."""
     return any(not frame.position or "LOCALIZER" in frame.image_type for frame in part.frames[:1])
 
 

@@ -11,8 +11,8 @@ from mr2ct.core.errors import InputError
 from mr2ct.core.settings import Settings
 from mr2ct.core.version import __version__
 from mr2ct.evaluation.cone_beam.comparison import compare
-from mr2ct.evaluation.cone_beam.record import ConeBeamRecord, Origin
-from mr2ct.evaluation.cone_beam.report import draw_report
+from mr2ct.evaluation.cone_beam.record import ComparedScans, ConeBeamRecord
+from mr2ct.evaluation.cone_beam.report import draw_cone_beam_report
 from mr2ct.evaluation.input_ct import InputCt
 from mr2ct.io.dicom.read.parts import lenient_values
 from mr2ct.io.series import SERIES_OPTION, read_series
@@ -43,9 +43,9 @@ def check_cbct(
         scanned = InputCt.of(read_series(cbct, series, "CT", settings, option=SERIES_OPTION))
     with lenient_values():
         comparison = compare(planned, scanned)
-        record = comparison.record.model_copy(update={"origin": _origin(planned, scanned, qa)})
+        record = comparison.record.model_copy(update={"origin": _compared_scans(planned, scanned, qa)})
         inputs = [("Synthetic CT", Path(synthetic).name, planned), ("Cone-beam CT", Path(cbct).name, scanned)]
-        page = draw_report(record, comparison, inputs)
+        page = draw_cone_beam_report(record, comparison, inputs)
     with published_folder(Path(output)) as folder:
         (folder / CONE_BEAM_FILE).write_text(record.model_dump_json(indent=2), "utf-8")
         (folder / REPORT_FILE).write_text(page, "utf-8")
@@ -61,11 +61,11 @@ def _naming(title: str) -> Iterator[None]:
         raise type(error)(f"{title} is refused. {error}") from None
 
 
-def _origin(synthetic: InputCt, cbct: InputCt, qa: QaRecord | None) -> Origin:
+def _compared_scans(synthetic: InputCt, cbct: InputCt, qa: QaRecord | None) -> ComparedScans:
     def series_uid(scan: InputCt) -> str | None:
         return str(scan.header.get("SeriesInstanceUID") or "") if scan.header else None
 
-    return Origin(
+    return ComparedScans(
         software_version=__version__,
         created=datetime.now(UTC),
         synthetic_series_uid=series_uid(synthetic),

@@ -11,7 +11,7 @@ from urllib.error import HTTPError
 from urllib.request import HTTPSHandler, ProxyHandler, Request, build_opener
 
 from mr2ct_service.gateway import Gateway
-from mr2ct_workers.jobs.archive import pack
+from mr2ct_workers.jobs.archive import pack_zip
 from mr2ct_workers.store.storage import files_in
 from mr2ct_workers.store.tables import UNFINISHED, State
 
@@ -43,7 +43,7 @@ def _convert_phantom(gateway: Gateway, url: str) -> str:
     print(f"Converting a generated head phantom with {_MODEL} ...", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         write_head_phantom(Path(scratch, "mr"))
-        with pack(files_in(Path(scratch)), Path(scratch))[0] as upload:
+        with pack_zip(files_in(Path(scratch)), Path(scratch))[0] as upload:
             job = json.loads(call(f"/v1/jobs?model={_MODEL}", upload.read()))
     while job["state"] in UNFINISHED:
         job = json.loads(call(f"/v1/jobs/{job['id']}?wait=30"))

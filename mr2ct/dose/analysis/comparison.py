@@ -123,7 +123,7 @@ def compare_doses(
 def _coronal_gamma(
     real: sitk.Image, synthetic: sitk.Image, isocentre_mm: Sequence[float], within: np.ndarray
 ) -> dict[str, float]:
-    """In the real dose's plane nearest the isocentre. Empty if that is not a plane, or has no dose."""
+    """Gamma pass rates in the coronal plane nearest the isocentre. Empty if that is no plane, or has no dose."""
     y = Grid.of(real).nearest_voxel(isocentre_mm)[1]
     plane, inside, peak_gy = real[:, y : y + 1, :], within[:, y : y + 1], float(array_of(real).max())
     if real.GetSize()[2] == 1 or not (array_of(plane)[inside] >= gamma.CUTOFF_PERCENT / 100 * peak_gy).any():

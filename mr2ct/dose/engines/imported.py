@@ -115,7 +115,7 @@ def _steps(segment: Segment) -> Iterator[tuple[float, _Aperture]]:
 
 
 def _fluence(apertures: Sequence[_Aperture], to_field: np.ndarray) -> np.ndarray:
-    """`to_field` turns pyRadPlan's (across, along the couch) into the gantry's own X and Y."""
+    """The apertures' summed fluence. `to_field` turns (across, along the couch) into the gantry's X and Y."""
     reach_mm = min(max(_reach_mm(collimators) for _, _, collimators in apertures), WIDEST_REACH_MM)
     axis_mm = pencil_beam.fluence_axis_mm(reach_mm)
     by_angle: dict[float, np.ndarray] = defaultdict(lambda: np.zeros((len(axis_mm), len(axis_mm)), np.float32))

@@ -82,7 +82,7 @@ class ContourStack:
         return self.heights_mm - below_mm / 2, self.heights_mm + above_mm / 2
 
     def _grid(self, bottoms_mm: np.ndarray, tops_mm: np.ndarray, voxel_count: int) -> Grid:
-        """Its voxels fill the structure's box exactly, so that a thin plate keeps its thickness."""
+        """A grid whose voxels fill the structure's box exactly, so that a thin plate keeps its thickness."""
         points = np.concatenate([points for polygons in self.planes for points in polygons])
         low, high = np.r_[points.min(axis=0), bottoms_mm[0]], np.r_[points.max(axis=0), tops_mm[-1]]
         extent_mm = np.maximum(high - low, 1e-3)

@@ -12,7 +12,7 @@ from pydicom import Dataset
 from mr2ct.core.errors import InputError, LimitError, UsageError
 from mr2ct.dose.structures.contours import ContourStack
 from mr2ct.dose.structures.roi import Roi, Role
-from mr2ct.io.dicom.rt.structure_set import Region, read_regions
+from mr2ct.io.dicom.rt.structure_set import StoredStructure, read_stored_structures
 from mr2ct.io.series import read_series
 from mr2ct.qa.site_record import same_name
 
@@ -50,7 +50,7 @@ def read_structures(path: Path, frame: str | None = None, ct_slice_mm: float | N
         return StructureSet(
             tuple(Roi.from_mask(name, _role(name), read_series(file, option=None).image) for name, file in found)
         )
-    regions, dataset = read_regions(path, frame)
+    regions, dataset = read_stored_structures(path, frame)
     regions = [region for region in regions if region.kind not in _NOT_ANATOMY]
     names = _distinct([(region.number, region.name) for region in regions])
     structures, notes = _as_masks(dict(zip(names, regions, strict=True)), ct_slice_mm)
@@ -94,7 +94,7 @@ def _role(name: str, kind: str = "") -> Role:
     return "target" if kind in _TARGET_TYPES or name.upper().startswith((*_TARGET_TYPES, "TARGET")) else "organ"
 
 
-def _as_masks(regions: dict[str, Region], ct_slice_mm: float | None) -> tuple[list[Roi], list[str]]:
+def _as_masks(regions: dict[str, StoredStructure], ct_slice_mm: float | None) -> tuple[list[Roi], list[str]]:
     """A structure that cannot be measured is left out with a note, unless it is a target."""
     stacks, notes = {}, []
 

@@ -53,7 +53,7 @@ class _BonePair:
         return replace(self, moving=flipped)
 
     def correlation(self, transform: sitk.Transform, beyond: float = 0.0) -> float:
-        """`beyond` stands for what lies past the synthetic CT's ends: no bone or, with NaN, nothing to compare."""
+        """How well the bone matches. Past the synthetic CT's ends it is `beyond`: none or, with NaN, left out."""
         field = array_of(self.field).view(bool)
         moved = Grid.of(self.fixed).values(self.moving, beyond, transform)[field]
         covered = np.isfinite(moved)

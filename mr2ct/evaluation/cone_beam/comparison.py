@@ -8,10 +8,10 @@ from scipy import ndimage
 
 from mr2ct.evaluation.cone_beam.alignment import Alignment, align
 from mr2ct.evaluation.cone_beam.bone import BONE_EXCESS_HU, BoneMasks, bone_masks
-from mr2ct.evaluation.cone_beam.limits import SKIN_PATCH_MM, SMALLEST_BONE_ML, judge, worst_level
+from mr2ct.evaluation.cone_beam.limits import SKIN_PATCH_MM, SMALLEST_BONE_ML, judge_figures, worst_level
 from mr2ct.evaluation.cone_beam.pair import AlignedPair, overlay
-from mr2ct.evaluation.cone_beam.paths import SOFT_TISSUE_HU, path_lengths
-from mr2ct.evaluation.cone_beam.record import BodyPart, Check, ConeBeamRecord, CouchShift, Figures
+from mr2ct.evaluation.cone_beam.paths import SOFT_TISSUE_HU, compare_paths
+from mr2ct.evaluation.cone_beam.record import AgreementCheck, BodyPart, ConeBeamRecord, CouchShift, Figures
 from mr2ct.evaluation.cone_beam.skin import SkinDistances, skin_distances
 from mr2ct.evaluation.cone_beam.tissue import ConeBeam, read_cone_beam
 from mr2ct.evaluation.input_ct import InputCt
@@ -49,7 +49,7 @@ def compare(synthetic: InputCt, cbct: InputCt) -> Comparison:
     bone_ml = np.count_nonzero(cone_beam.bone_field & (cone_beam.excess_hu >= BONE_EXCESS_HU)) * cone_beam.grid.voxel_ml
     if bone_ml < SMALLEST_BONE_ML:
         message = f"The field holds {bone_ml:.0f} ml of bone, too little to register on. Nothing was compared."
-        checks = [inputs, Check(name="field", level="review", message=message)]
+        checks = [inputs, AgreementCheck(name="field", level="review", message=message)]
         return Comparison(ConeBeamRecord(verdict=worst_level(checks), checks=checks), cone_beam)
     alignment = align(cone_beam, synthetic.image)
     position = str(cbct.header.get("PatientPosition") or "") if cbct.header else ""
@@ -58,26 +58,26 @@ def compare(synthetic: InputCt, cbct: InputCt) -> Comparison:
     body_part = _body_part(pair)
     shift = _couch_shift(alignment.transform, synthetic, cbct)
     figures = _figures(images, alignment, shift, body_part)
-    checks = [inputs, *judge(figures, body_part)]
+    checks = [inputs, *judge_figures(figures, body_part)]
     record = ConeBeamRecord(
         verdict=worst_level(checks), checks=checks, body_part=body_part, couch_shift=shift, figures=figures
     )
     return Comparison(record, cone_beam, images)
 
 
-def _check_inputs(synthetic: InputCt, cbct: InputCt) -> Check:
+def _check_inputs(synthetic: InputCt, cbct: InputCt) -> AgreementCheck:
     ids = [read_patient(scan.header).id if scan.header else "" for scan in (synthetic, cbct)]
     if all(ids) and ids[0] != ids[1]:
-        return Check(name="inputs", level="fail", message="The two scans have different patient IDs.")
+        return AgreementCheck(name="inputs", level="fail", message="The two scans have different patient IDs.")
     if np.array_equal(sitk.GetArrayViewFromImage(synthetic.image), sitk.GetArrayViewFromImage(cbct.image)):
         message = "Both inputs are the same image, so nothing independent was compared. Give the cone-beam CT."
-        return Check(name="inputs", level="review", message=message)
+        return AgreementCheck(name="inputs", level="review", message=message)
     message = "The patient IDs agree." if all(ids) else "A scan has no patient ID, so only the anatomy was compared."
-    return Check(name="inputs", level="pass", message=message)
+    return AgreementCheck(name="inputs", level="pass", message=message)
 
 
 def _body_part(pair: AlignedPair) -> BodyPart:
-    """By the size of the synthetic CT's axial sections, since the cone-beam field may cut them."""
+    """Tells a trunk by the size of the synthetic CT's axial sections, since the cone-beam field may cut them."""
     voxels = pair.body.sum(axis=(1, 2))[(pair.region & pair.body).any(axis=(1, 2))]
     area_cm2 = np.median(voxels) * pair.grid.spacing[0] * pair.grid.spacing[1] / 100 if len(voxels) else 0
     return "trunk" if area_cm2 >= _SMALLEST_TRUNK_CM2 else "head or limb"
@@ -103,7 +103,7 @@ def _figures(images: Overlay, alignment: Alignment, shift: CouchShift, body_part
     contrasts_hu = (pair.hu[any_bone] - SOFT_TISSUE_HU).sum(), pair.cone_beam.excess_hu[any_bone].sum()
     skin_off_cm2 = np.zeros(pair.grid.shape, np.float32)
     skin_off_cm2[tuple(skin.voxels.T)] = skin.areas_cm2 * (np.abs(skin.distances_mm) > SKIN_PATCH_MM[body_part])
-    paths = path_lengths(pair)
+    paths = compare_paths(pair)
     path_differences_mm = paths.synthetic_mm - paths.cone_beam_mm
     # The outermost layer of each is left out, since any small misfit of a real surface makes one.
     false_body = ndimage.binary_erosion(pair.region & pair.body & (pair.hu > AIR_BELOW_HU) & ~pair.outline)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from mr2ct.bundle.limits import Level, Limit
-from mr2ct.evaluation.cone_beam.record import BodyPart, Check, CheckName, Figures, Measurement
+from mr2ct.evaluation.cone_beam.record import AgreementCheck, AgreementName, BodyPart, Figures, JudgedFigure
 
 SMALLEST_BONE_ML = 40.0
 SKIN_PATCH_MM: dict[BodyPart, float] = {"head or limb": 6.0, "trunk": 12.0}
@@ -38,7 +38,7 @@ def _between(review: tuple[float, float], fail: tuple[float, float]) -> Limit:
     return _at_least(review[0], fail[0]).model_copy(update={"review_above": review[1], "fail_above": fail[1]})
 
 
-_CRITERIA: dict[CheckName, list[_Criterion]] = {
+_CRITERIA: dict[AgreementName, list[_Criterion]] = {
     "field": [
         _Criterion("compared_ml", "Tissue compared, ml", _at_least(500), "Only {:.0f} ml of tissue could be compared."),
         _Criterion(
@@ -170,7 +170,7 @@ _CRITERIA: dict[CheckName, list[_Criterion]] = {
         ),
     ],
 }
-_SOUND: dict[CheckName, str] = {
+_SOUND: dict[AgreementName, str] = {
     "field": "The field holds enough tissue, bone and skin to compare. Nothing outside it was examined.",
     "registration": "The bone matches in one position.",
     "bone": "The bone agrees within its limits.",
@@ -179,7 +179,7 @@ _SOUND: dict[CheckName, str] = {
 }
 
 
-def judge(figures: Figures, body_part: BodyPart) -> list[Check]:
+def judge_figures(figures: Figures, body_part: BodyPart) -> list[AgreementCheck]:
     """Returns the checks on the figures. A figure that could not be measured asks for review."""
     checks = []
     for name, criteria in _CRITERIA.items():
@@ -192,20 +192,22 @@ def judge(figures: Figures, body_part: BodyPart) -> list[Check]:
             if one.level != "pass"
         ]
         message = " ".join(dict.fromkeys(complaints)) or _SOUND[name]
-        checks.append(Check(name=name, level=worst_level(measurements), message=message, measurements=measurements))
+        checks.append(
+            AgreementCheck(name=name, level=worst_level(measurements), message=message, measurements=measurements)
+        )
     return checks
 
 
-def worst_level(judged: Iterable[Check | Measurement]) -> Level:
+def worst_level(judged: Iterable[AgreementCheck | JudgedFigure]) -> Level:
     """Returns the most severe of their levels."""
     return max((one.level for one in judged), key=get_args(Level).index)
 
 
-def _measurement(criterion: _Criterion, figures: Figures, body_part: BodyPart) -> Measurement:
+def _measurement(criterion: _Criterion, figures: Figures, body_part: BodyPart) -> JudgedFigure:
     limit = criterion.trunk if body_part == "trunk" and criterion.trunk else criterion.limit
     value = getattr(figures, criterion.figure)
     level: Level = "pass"
     if limit:
         level = "review" if value is None else limit.level(value)
     label = criterion.label.format(patch_mm=SKIN_PATCH_MM[body_part])
-    return Measurement(name=criterion.figure, label=label, value=value, limit=limit and str(limit), level=level)
+    return JudgedFigure(name=criterion.figure, label=label, value=value, limit=limit and str(limit), level=level)

@@ -32,7 +32,7 @@ def tissue_classes_hu(pair: AlignedPair) -> np.ndarray:
     return np.select(classes, [AIR_HU, DENSE_BONE_HU, SPONGY_BONE_HU], SOFT_TISSUE_HU).astype(np.float32)
 
 
-def path_lengths(pair: AlignedPair) -> Paths:
+def compare_paths(pair: AlignedPair) -> Paths:
     """Casts rays evenly in all directions from the middle of the tissue that is compared."""
     grid = pair.grid
     tissue = np.argwhere(pair.seen & pair.region)

@@ -6,7 +6,7 @@ from typing import Literal
 from mr2ct.bundle.limits import Level
 from mr2ct.core.strict_model import StrictModel
 
-CheckName = Literal["inputs", "field", "registration", "bone", "skin", "path-length"]
+AgreementName = Literal["inputs", "field", "registration", "bone", "skin", "path-length"]
 BodyPart = Literal["head or limb", "trunk"]
 
 
@@ -49,7 +49,7 @@ class Figures(StrictModel):
     false_air_ml: float
 
 
-class Measurement(StrictModel):
+class JudgedFigure(StrictModel):
     """One of the `Figures`, against its limit. A figure that has none is for information."""
 
     name: str
@@ -59,16 +59,16 @@ class Measurement(StrictModel):
     level: Level
 
 
-class Check(StrictModel):
+class AgreementCheck(StrictModel):
     """One question, with the worst level of its measurements."""
 
-    name: CheckName
+    name: AgreementName
     level: Level
     message: str
-    measurements: list[Measurement] = []
+    measurements: list[JudgedFigure] = []
 
 
-class Origin(StrictModel):
+class ComparedScans(StrictModel):
     """Which scans were compared. What NIfTI, or a CT without its `qa.json`, does not tell is None."""
 
     software_version: str
@@ -85,8 +85,8 @@ class ConeBeamRecord(StrictModel):
 
     schema_version: Literal[1] = 1
     verdict: Level
-    checks: list[Check]
+    checks: list[AgreementCheck]
     body_part: BodyPart | None = None
     couch_shift: CouchShift | None = None
     figures: Figures | None = None
-    origin: Origin | None = None
+    origin: ComparedScans | None = None

@@ -32,7 +32,7 @@ _SKIN_VIEWS = (("front", 1, -1, "SRL"), ("back", 1, 1, "SLR"), ("right", 2, -1, 
 
 
 @dataclass(frozen=True)
-class Picture:
+class OrientedPicture:
     """One picture, with the patient's sides at its top, left and right."""
 
     caption: str
@@ -40,7 +40,9 @@ class Picture:
     uri: str
 
 
-def draw_report(record: ConeBeamRecord, comparison: Comparison, inputs: list[tuple[str, str, InputCt]]) -> str:
+def draw_cone_beam_report(
+    record: ConeBeamRecord, comparison: Comparison, inputs: list[tuple[str, str, InputCt]]
+) -> str:
     """Returns the report as one HTML page. `inputs` are the title, file name and scan of each, synthetic first."""
     images = comparison.overlay
     context: dict[str, Any] = {
@@ -56,7 +58,7 @@ def draw_report(record: ConeBeamRecord, comparison: Comparison, inputs: list[tup
     return render("cone_beam.html", **context)
 
 
-def _sections(images: Overlay) -> list[Picture]:
+def _sections(images: Overlay) -> list[OrientedPicture]:
     """The cone-beam CT under the synthetic CT's outlines, then the synthetic CT, through the bone that differs most."""
     pair, bone = images.pair, images.bone
     voxel = _voxel_of_interest(bone.missing | bone.false, bone.cone_beam | bone.synthetic)
@@ -70,19 +72,21 @@ def _sections(images: Overlay) -> list[Picture]:
             picture = tinted(picture, 0.7 * _plane(mask, *place), COLOURS[name])
         picture = tinted(picture, edge(hu >= BONE_FROM_HU), COLOURS["bone"])
         picture = tinted(picture, edge((hu > SKIN_HU) | (_plane(pair.body, *place) > 0.5)), COLOURS["skin"])
-        overlays.append(Picture(f"{view}: cone-beam CT", sides, data_uri(picture, form="JPEG")))
-        synthetics.append(Picture(f"{view}: synthetic CT", sides, data_uri(windowed(hu, *_WINDOW_HU), form="JPEG")))
+        overlays.append(OrientedPicture(f"{view}: cone-beam CT", sides, data_uri(picture, form="JPEG")))
+        synthetics.append(
+            OrientedPicture(f"{view}: synthetic CT", sides, data_uri(windowed(hu, *_WINDOW_HU), form="JPEG"))
+        )
     return overlays + synthetics
 
 
-def _cone_beam_alone(comparison: Comparison) -> list[Picture]:
+def _cone_beam_alone(comparison: Comparison) -> list[OrientedPicture]:
     cone_beam = comparison.cone_beam
     voxel = cone_beam.grid.nearest_voxel(cone_beam.centre_mm.tolist())
     pictures = []
     for axis, (view, sides) in enumerate(_VIEWS):
         field = _plane(cone_beam.field, axis, voxel[axis]) > 0.5
         picture = _cone_beam_picture(cone_beam.signal, field, axis, voxel[axis])
-        pictures.append(Picture(f"{view}: cone-beam CT", sides, data_uri(picture, form="JPEG")))
+        pictures.append(OrientedPicture(f"{view}: cone-beam CT", sides, data_uri(picture, form="JPEG")))
     return pictures
 
 
@@ -108,7 +112,7 @@ def _plane(volume: np.ndarray, axis: int, index: int) -> np.ndarray:
     return ndimage.zoom(plane[::-1] if axis else plane, _ZOOM, order=1)
 
 
-def _skin_maps(images: Overlay) -> list[Picture]:
+def _skin_maps(images: Overlay) -> list[OrientedPicture]:
     """The skin distance as seen from four sides. Grey is skin that could not be compared."""
     skin, body = images.skin, images.pair.body
     colours = coloured(windowed(skin.distances_mm, -SKIN_SCALE_MM, SKIN_SCALE_MM), BLUE_WHITE_RED)
@@ -120,5 +124,5 @@ def _skin_maps(images: Overlay) -> list[Picture]:
         visible = skin.voxels[:, axis] * towards >= nearest[rows, columns] - 1
         picture[rows[visible], columns[visible]] = colours[visible]
         picture = picture[::-1, :: 1 if sides[1] in "RA" else -1]
-        pictures.append(Picture(f"From the {side}", sides, data_uri(picture)))
+        pictures.append(OrientedPicture(f"From the {side}", sides, data_uri(picture)))
     return pictures

@@ -128,7 +128,7 @@ def retrieve_instance(retrieval: Retrieval, series: Uid, instance: Uid) -> Respo
 
 
 def _multipart(parts: list[tuple[Outgoing, Path]], boundary: str) -> Iterator[bytes]:
-    """If a CT is withdrawn meanwhile, the answer breaks off without its closing boundary."""
+    """The answer's body. If a CT is withdrawn meanwhile, it breaks off without its closing boundary."""
     for outgoing, path in parts:
         outgoing.confirm()
         content = in_explicit_vr(path)

@@ -13,10 +13,10 @@ def test_the_same_files_give_the_same_zip_and_leave_nothing_behind(tmp_path, mon
     files = [tmp_path / name for name in contents]
     for path in files:
         path.write_bytes(contents[path.name])
-    first, first_sha256 = archive.pack(files, tmp_path)
+    first, first_sha256 = archive.pack_zip(files, tmp_path)
     files[0].touch()
     monkeypatch.setattr(archive, "_IN_MEMORY_BYTES", in_memory_bytes)
-    second, sha256 = archive.pack(files, tmp_path)
+    second, sha256 = archive.pack_zip(files, tmp_path)
     with first, second:
         data = second.read()
         assert sorted(tmp_path.iterdir()) == files

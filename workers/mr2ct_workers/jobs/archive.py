@@ -10,7 +10,7 @@ from typing import IO
 _IN_MEMORY_BYTES = 64 * 2**20
 
 
-def pack(files: Sequence[Path], scratch: Path) -> tuple[IO[bytes], str]:
+def pack_zip(files: Sequence[Path], scratch: Path) -> tuple[IO[bytes], str]:
     """Returns an open ZIP of the files, and its SHA-256. A large one goes to a nameless file in `scratch`."""
     packed = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=str(scratch))  # noqa: SIM115 (the caller closes it)
     with zipfile.ZipFile(packed, "w") as archive:

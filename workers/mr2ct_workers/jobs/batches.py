@@ -71,7 +71,7 @@ def find_batch(store: JobStore, batch_id: str) -> tuple[Batch, Sequence[Job]]:
 
 
 def _split(store: JobStore, upload: Upload, model: str) -> Split:
-    """In a process of its own: reading every header would slow the gateway's other requests and swell its memory."""
+    """Sorts an upload into series, in a process of its own: reading every header would slow the gateway."""
     limit_s = store.settings.job_time_limit_s
     try:
         with _SPLITS_AT_ONCE:

@@ -7,7 +7,7 @@ from typing import IO, Self
 
 from mr2ct.result.files import companion_files, ct_files
 from mr2ct_workers.errors import ConflictError
-from mr2ct_workers.jobs.archive import pack
+from mr2ct_workers.jobs.archive import pack_zip
 from mr2ct_workers.jobs.results import is_unchanged, settled_result, stored_qa
 from mr2ct_workers.store.job_store import JobStore
 from mr2ct_workers.store.storage import file_sha256
@@ -89,7 +89,7 @@ def _verified(store: JobStore, job: Job, result: Path, unattended: bool) -> Outg
     ct = ct_files(result)
     companions = {path.name: path for path in companion_files(result)}
     file_hashes = {name: file_sha256(path) for name, path in companions.items()}
-    ct_zip, ct_sha256 = pack(ct, store.storage.root)
+    ct_zip, ct_sha256 = pack_zip(ct, store.storage.root)
     if is_unchanged(job, result, ct_sha256, file_hashes):
         return Outgoing(store, job, unattended, ct, ct_zip, companions)
     ct_zip.close()

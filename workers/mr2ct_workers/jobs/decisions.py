@@ -37,7 +37,7 @@ def approve(store: JobStore, job_id: str, approver: str, checks: Collection[str]
 
 
 def _approve(store: JobStore, seen: Job, result: Path, approver: str, checks: Collection[str], reason: str) -> Job:
-    """`seen` is the job as its approver saw it. The folder's lock keeps other approvals away."""
+    """Drafts, commits and installs an approval, under the folder's lock. `seen` is the job as its approver saw it."""
     # Not at start-up, as this brings in the imaging libraries.
     from mr2ct.qa.record import check_names
     from mr2ct.result.release import install_draft, new_approval, released, require_accepted, write_draft

@@ -17,7 +17,7 @@ from mr2ct.result.files import (
     ct_files,
     ct_home,
 )
-from mr2ct_workers.jobs.archive import pack
+from mr2ct_workers.jobs.archive import pack_zip
 from mr2ct_workers.jobs.labels import JobLabel, write_label
 from mr2ct_workers.store.job_store import JobStore
 from mr2ct_workers.store.leases import Lease
@@ -32,7 +32,7 @@ PREVIEW_FILE = "preview.gz"
 
 def hashes_of(folder: Path) -> tuple[str, dict[str, str]]:
     """The SHA-256 of `ct.zip`, and that of each companion file. Whatever changes those files must record them anew."""
-    packed, ct_sha256 = pack(ct_files(folder), folder)
+    packed, ct_sha256 = pack_zip(ct_files(folder), folder)
     packed.close()
     return ct_sha256, {path.name: file_sha256(path) for path in companion_files(folder)}
 

@@ -29,7 +29,7 @@ def write_doses(folder: Path, doses: Mapping[str, sitk.Image], ct_header: Datase
 def _write_dose(
     path: Path, dose: sitk.Image, identity: Dataset, plan: tuple[str, str], description: str, *, effective: bool
 ) -> None:
-    """`dose` is in Gy, `identity` gives patient, study and frame, and `plan` is the plan's (SOP class, UID)."""
+    """Writes a dose in Gy as RTDOSE. `identity` gives patient, study and frame; `plan` is (SOP class, UID)."""
     dose_gy = np.maximum(sitk.GetArrayFromImage(dose), 0).astype(np.float64)
     scaling = decimal_string(max(dose_gy.max(), 1e-3) / 65_000)
     dataset = derived_dataset(identity, RTDoseStorage, "RTDOSE", generate_uid(None))

@@ -17,7 +17,7 @@ MAX_REGIONS = 500
 
 
 @dataclass(frozen=True)
-class Region:
+class StoredStructure:
     """One structure as the file gives it: by `contours` in a structure set, by `mask` in a segmentation."""
 
     number: int
@@ -31,7 +31,7 @@ class Region:
     mask: sitk.Image | None = None
 
 
-def read_regions(path: Path, frame: str | None = None) -> tuple[list[Region], Dataset]:
+def read_stored_structures(path: Path, frame: str | None = None) -> tuple[list[StoredStructure], Dataset]:
     """The regions that have a volume, and the object that holds them. Of several objects, the one in `frame`."""
     with reading("RTSTRUCT or SEG"):
         dataset = only_one(in_frame(find_objects(path, "RTSTRUCT", "SEG"), frame), "RTSTRUCT or SEG")
@@ -54,7 +54,7 @@ def referenced_series(dataset: Dataset) -> set[str]:
     }
 
 
-def _contoured(dataset: Dataset) -> Iterator[Region]:
+def _contoured(dataset: Dataset) -> Iterator[StoredStructure]:
     listed = {item.ROINumber: item for item in dataset.StructureSetROISequence}
     kinds = {item.ReferencedROINumber: item.get("RTROIInterpretedType") for item in dataset.RTROIObservationsSequence}
     frames = set()
@@ -65,12 +65,12 @@ def _contoured(dataset: Dataset) -> Iterator[Region]:
             name = str(listed[number].get("ROIName") or f"ROI {number}")
             exclusive_or = closed[0].ContourGeometricType == "CLOSEDPLANAR_XOR"
             frames.add(listed[number].get("ReferencedFrameOfReferenceUID"))
-            yield Region(int(number), name, str(kinds.get(number) or ""), contours, exclusive_or)
+            yield StoredStructure(int(number), name, str(kinds.get(number) or ""), contours, exclusive_or)
     if len(frames) > 1:
         raise InputError("The structures lie in several frames of reference. Export those of one CT.")
 
 
-def _segments(dataset: Dataset) -> Iterator[Region]:
+def _segments(dataset: Dataset) -> Iterator[StoredStructure]:
     """A fractional segment holds the voxels that it fills by half or more."""
     import highdicom  # slow to import
 
@@ -86,7 +86,7 @@ def _segments(dataset: Dataset) -> Iterator[Region]:
             axes = tuple(volume.direction[:, ::-1].ravel())
             grid = Grid(inside.shape[::-1], volume.spacing[::-1], volume.position, axes).cropped(box)
             name = segmentation.get_segment_description(number).segment_label
-            yield Region(number, name, "", mask=grid.image(inside[box]))
+            yield StoredStructure(number, name, "", mask=grid.image(inside[box]))
 
 
 def _points(contour: Dataset) -> np.ndarray:

@@ -36,7 +36,7 @@ _T1_HEAD = {
 
 
 def write_mr_series(image: sitk.Image, folder: Path, **attributes: Any) -> Path:
-    """`attributes` are DICOM keywords that replace those of a distortion-corrected T1 head. Values are rounded."""
+    """Writes an image, rounded, as a distortion-corrected T1 head. `attributes` replace tags by keyword."""
     shared = derived_dataset(Dataset(), MRImageStorage, "MR", generate_uid(None))
     shared.update(item(**_T1_HEAD | attributes))
     voxels = sitk.GetArrayViewFromImage(image).round().astype(np.int16)

@@ -103,7 +103,7 @@ def _contours(shape: np.ndarray | tuple[float, ...], ct: WrittenCt) -> Iterable[
 
 
 def _point(point_mm: tuple[float, ...], ct: WrittenCt) -> Elements:
-    """It keeps its own position between the slices, and refers to the nearest."""
+    """A POINT contour. It keeps its own position between the slices, and refers to the nearest."""
     nearest = round((point_mm[2] - ct.grid.origin[2]) / ct.grid.spacing[2])
     return pack(
         implicit=True,
