@@ -160,8 +160,8 @@ def memory(folder, settings, _arguments):
 def stored(folder, settings, _arguments):
     """Polling, the worklist, search and paging with 100,000 finished jobs, each with a patient of its own.
 
-    One in 200 needs a person, and one in 50 is a Smith. The first search is timed from the gateway's first answer:
-    once without the patient index's files, as after an upgrade, and once after a restart.
+    One in 200 needs a person, and one in 50 is a Smith. The gateway starts twice: first without the patient
+    index's files, as after an upgrade, and then with them.
     """
     generator, count = random.Random(0), 100_000
     store = JobStore.open(JobSettings(data_dir=folder / "data", database_url=settings.get("database_url")))
@@ -200,11 +200,17 @@ def stored(folder, settings, _arguments):
         "by_name_and_state": {"patient": "smith", "state": "succeeded"},
         "nobody": {"patient": "no such patient"},
     }
+
+    def first_search():
+        start_cpu_s = round(sum(psutil.Process(service.gateway.pid).cpu_times()[:2]), 1)
+        search = latency_ms(service, "/v1/jobs/search", 1, body=searches["by_id"])
+        return {"start_cpu_s": start_cpu_s, "first_search_ms": search["p50_ms"]}
+
     with Service(folder, workers=0, **settings) as service:
-        figures = {"first_search_ever": latency_ms(service, "/v1/jobs/search", 1, body=searches["by_id"])}
+        figures = {"without_index": first_search()}
         service.kill(service.gateway)
         service.start()
-        figures["first_search_after_restart"] = latency_ms(service, "/v1/jobs/search", 1, body=searches["by_id"])
+        figures["with_index"] = first_search()
         assert len(service.client.post("/v1/jobs/search", json=searches["by_id"]).json()["jobs"]) == 1
         figures |= {name: latency_ms(service, path, count=50) for name, path in paths.items()}
         return figures | {
