@@ -173,6 +173,17 @@ def test_the_job_and_its_report_say_who_decided_and_why(service, mr_zip):
     assert "Approved" not in report
 
 
+def test_the_metrics_count_a_ct_until_it_is_approved(service, mr_zip):
+    def metric(name):
+        return float(re.search(rf"^mr2ct_{name} (.*)", service.client.get("/metrics").text, re.MULTILINE)[1])
+
+    job_id = service.finish(service.submit(mr_zip))["id"]
+    waiting = metric("waiting_approvals")
+    assert metric("oldest_waiting_approval_seconds") > 0
+    service.release(job_id)
+    assert metric("waiting_approvals") == waiting - 1
+
+
 def test_an_idempotency_key_gives_one_job_even_to_requests_that_race(service, mr_folder):
     def post(files):
         return post_form(service, files, headers={"Idempotency-Key": f"plan-{PATIENT_ID}"})
