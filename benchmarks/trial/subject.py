@@ -17,11 +17,11 @@ class Subject:
     `x`, `y` and `z` are millimetres from the brain's middle. `white` is the signal of white matter.
     """
 
-    def __init__(self, image, ct_of):
+    def __init__(self, image, ct):
         self.step_mm = float(np.clip(round(min(image.GetSpacing())), 1, 2))
         self.image = to_model_grid(image, (self.step_mm,) * 3)
         self.grid, self.mr = Grid.of(self.image), sitk.GetArrayFromImage(self.image)
-        self.truth = Truth(ct_of(self.image))
+        self.truth = Truth(ct)
         self.hu, brain, body = (self._sampled(one) for one in (self.truth.hu, self.truth.brain, self.truth.body))
         self.brain, self.body = brain > 0.5, body > 0.5
         self.white = float(np.percentile(self.mr[self.brain], 80))
