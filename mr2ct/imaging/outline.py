@@ -88,6 +88,12 @@ def fill_holes(mask: np.ndarray) -> np.ndarray:
     return filled
 
 
+def between(mask: np.ndarray, axis: int) -> np.ndarray:
+    """What lies from the first to the last voxel of a mask, on each line along an axis."""
+    after_first = np.logical_or.accumulate(mask, axis)
+    return after_first & np.flip(np.logical_or.accumulate(np.flip(mask, axis), axis), axis)
+
+
 def deepest_point(mask: np.ndarray, grid: Grid) -> tuple[np.ndarray, float]:
     """The point furthest inside a mask and its depth in mm, to about 2 mm. Along a limb, the middle such point."""
     steps = np.array([max(1, round(2 / spacing)) for spacing in grid.spacing[::-1]])

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from mr2ct.imaging.grid import cell_means
+from mr2ct.imaging.outline import between
 from mr2ct.imaging.signal import foreground_level
 
 _CELL_MM = 2.5
@@ -24,13 +25,8 @@ def search_region(mr: np.ndarray, spacing_mm: Sequence[float]) -> np.ndarray:
     dark = coarse[(coarse > 0) & (coarse < 0.25 * level)]
     noise = float(np.median(dark)) if dark.size else 0.0
     region = coarse > np.clip(2 * noise, 0.05 * level, 0.2 * level)
-    region = _between(region, 0) | _between(region, 1) | _between(region, 2)
+    region = between(region, 0) | between(region, 1) | between(region, 2)
     region = ndimage.maximum_filter(region, 2 * _MARGIN_CELLS + 1)
     for axis in (2, 1, 0):
         region = region.repeat(cell[axis], axis)
     return region[: mr.shape[0], : mr.shape[1], : mr.shape[2]]
-
-
-def _between(mask: np.ndarray, axis: int) -> np.ndarray:
-    after_first = np.logical_or.accumulate(mask, axis)
-    return after_first & np.flip(np.logical_or.accumulate(np.flip(mask, axis), axis), axis)

@@ -27,7 +27,7 @@ _N4_ITERATIONS = [10, 10]
 
 @dataclass(frozen=True, eq=False)
 class NetworkInput:
-    """`channels` is what the network is given, indexed (channel, z, y, x). It covers `box` of the model's grid.
+    """A preprocessed MR. The network is given `channels`, indexed (channel, z, y, x), which cover `box` of its grid.
 
     `mr` is the sum of the channels on all of that grid, as a magnitude image: for the outline, checks and pictures.
     """

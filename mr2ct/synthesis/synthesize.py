@@ -15,6 +15,7 @@ from mr2ct.imaging.grid import Grid
 from mr2ct.imaging.hounsfield import AIR_HU
 from mr2ct.imaging.outline import DetachedObject, body_outline
 from mr2ct.synthesis.body import search_region
+from mr2ct.synthesis.markers import with_markers
 from mr2ct.synthesis.model import Model
 from mr2ct.synthesis.preprocess import Mr, NetworkInput, network_input
 from mr2ct.synthesis.session import Session
@@ -71,6 +72,7 @@ def synthesize(
         hu, spread = _run_network(source, _passes(source, model, tiling, settings), progress)
     grid = Grid.of(source.mr)
     body, detached = body_outline(hu, grid, model.manifest.smallest_body_share)
+    detached = with_markers(detached, sitk.GetArrayViewFromImage(source.mr), body, grid)
     spread *= body
     return Synthesis(grid.image(hu), source.mr, grid.image(body), grid.image(spread), detached)
 
