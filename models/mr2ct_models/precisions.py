@@ -110,8 +110,8 @@ def _quantise(
             reduce_range=True,  # with 7-bit weights, no CPU's 16-bit partial sums can saturate
             activation_type=QuantType.QUInt8,
             weight_type=QuantType.QInt8,
-            # In a dense network, one bright outlier would coarsen every map: there the tiles' ranges are averaged.
-            extra_options={"TensorQuantOverrides": overrides, "CalibMovingAverage": "Add" not in operators},
+            # One bright outlier would coarsen every map, so the tiles' ranges are averaged.
+            extra_options={"TensorQuantOverrides": overrides, "CalibMovingAverage": True},
         )
         return onnx.load(target)
 
