@@ -9,12 +9,11 @@ import time
 from itertools import pairwise
 from pathlib import Path
 
-from mr2ct.qa.provenance_of import provenance
-
 import mr2ct
 import mr2ct_models
 from mr2ct.pipeline import Conversion
 from mr2ct.qa.findings import run_checks
+from mr2ct.qa.site_checks import provenance
 from mr2ct.qa.summary import qa_record
 from mr2ct.result.writing import write_uncertainty
 

@@ -10,6 +10,7 @@ import SimpleITK as sitk
 import tomli_w
 
 import mr2ct_models
+from mr2ct.bundle.limits import Limit
 from mr2ct.qa.derive import TrainingImages, derive_limits
 
 TRAINING = {
@@ -17,8 +18,17 @@ TRAINING = {
     "limb-t1": ("limb-pairs/train", "Crops of the soft-tissue sarcoma training patients"),
 }
 
+# A single plane holds too little of a brain to tell T1 from proton density, so these two are set on whole heads.
+ON_WHOLE_T1_HEADS = {
+    "fluid_brightness": Limit(
+        review_above=-0.2, fail_above=0.12, source="Whole T1 heads give -0.4 or less, T2 and PD about 0", patients=27
+    ),
+    "cortex_brightness": Limit(review_above=0.96, source="Whole T1 heads give up to 0.92, T2 and PD 1", patients=27),
+}
+
 
 def shipped_limits(data, name):
+    """The limits of a shipped model."""
     folder, source = TRAINING[name]
     images = (
         TrainingImages(
@@ -27,7 +37,8 @@ def shipped_limits(data, name):
         for mr in sorted((data / folder).rglob("mr.nii.gz"))
     )
     manifest = mr2ct_models.load(name).manifest
-    return derive_limits(manifest.qa.profile, manifest.sequence, images, source)
+    limits = derive_limits(manifest.qa.profile, manifest.sequence, images, source)
+    return limits.model_copy(update={"measures": limits.measures | ON_WHOLE_T1_HEADS}) if limits.head else limits
 
 
 if __name__ == "__main__":

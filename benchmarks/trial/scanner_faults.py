@@ -109,6 +109,13 @@ def stack_step(head, strength, random):
     return np.where(head.along(axis) > random.uniform(0, 45), moved, head.mr)
 
 
+def lost_slices(head, strength, random):
+    """Slices are missing, and the stack was closed up over the gap."""
+    axis = random.integers(3)
+    closed_up = shifted(head, head.mr, -np.eye(3)[axis] * 2 * round(between(1, 5, strength)))
+    return np.where(head.along(axis) > random.uniform(0, 45), closed_up, head.mr)
+
+
 def interleave_motion(head, strength, random):
     """The patient moved between the odd slices and the even."""
     moved = shifted(head, head.mr, np.array([0, *_unit(random)[:2]]) * between(1, 12, strength))

@@ -12,12 +12,16 @@ from mr2ct.core.settings import Settings
 from mr2ct.io.dicom.read.acquisition import Acquisition, read_acquisition
 from mr2ct.io.series import Series
 from mr2ct.qa.checks.anatomy import check_head, check_limb_or_trunk
+from mr2ct.qa.checks.artefacts import check_artefacts
+from mr2ct.qa.checks.ct_anatomy import check_ct_anatomy
 from mr2ct.qa.checks.hu_plausibility import check_hu
 from mr2ct.qa.checks.intake import with_intake_faults
 from mr2ct.qa.checks.signal_void import check_voids
 from mr2ct.qa.checks.truncation import check_truncation
 from mr2ct.qa.checks.uncertainty import check_uncertainty
+from mr2ct.qa.doubts import locate_doubts
 from mr2ct.qa.profiles.catalogue import with_profile
+from mr2ct.qa.profiles.head.layers import Layers
 from mr2ct.qa.profiles.head.skull_base import below_skull_base
 from mr2ct.qa.record import Check, CheckName, Doubt, NotValidated, SignalVoid, SliceRange
 from mr2ct.qa.regions import Region
@@ -73,12 +77,20 @@ def check_image(mr: sitk.Image, scan: Scan, limits: QaLimits) -> ImageFindings:
     head = vault.head if vault else None
     truncation, usable = check_truncation(mr, scan, head, limits)
     void, voids = check_voids(scan, vault, limits)
-    checks = [anatomy, truncation, void, check_uncertainty(scan, head, limits), check_hu(scan, head, limits)]
+    layers = Layers.of(scan, head) if head else None
+    artefacts, in_mr = check_artefacts(scan, layers, limits)
+    ct_anatomy, in_ct = check_ct_anatomy(scan, layers, limits)
+    uncertainty, hu = check_uncertainty(scan, head, limits), check_hu(scan, head, limits)
+    checks = [anatomy, truncation, void, artefacts, uncertainty, hu, ct_anatomy]
+
     is_head = head is not None and anatomy.level != "fail"
     centre_mm = head.centre_mm if head and is_head else _middle_mm(scan)
     not_validated, face_and_neck = below_skull_base(scan, head) if head and is_head else (None, None)
-    regions = [region for region in (voids.region, face_and_neck) if region]
-    return ImageFindings(checks, scan, centre_mm, usable, voids.listed, [], not_validated, regions)
+    # Where the image is not the model's body part at all, one place is no more doubtful than another.
+    judged = [] if anatomy.level == "fail" else [(artefacts, in_mr), (ct_anatomy, in_ct)]
+    doubts, doubtful = locate_doubts(judged, scan)
+    regions = [region for region in (voids.region, doubtful, face_and_neck) if region]
+    return ImageFindings(checks, scan, centre_mm, usable, voids.listed, doubts, not_validated, regions)
 
 
 def _middle_mm(scan: Scan) -> np.ndarray:

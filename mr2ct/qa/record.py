@@ -21,8 +21,10 @@ CheckName = Literal[
     "anatomy",
     "truncation",
     "signal-void",
+    "artefacts",
     "uncertainty",
     "hu-plausibility",
+    "ct-anatomy",
     "commissioning",
     "validation",
 ]

@@ -32,6 +32,7 @@ class MaskRegion(Region):
     mask: Voxels
 
     def on(self, grid: Grid, body: np.ndarray) -> np.ndarray:
+        """The mask, resampled."""
         whole = np.zeros(grid.shape, bool)
         if marked := bounding_box(self.mask.voxels):
             corners_mm = self.mask.grid.cropped(marked).outer_corners()
@@ -48,6 +49,7 @@ class BodyBelowPlane(Region):
     up: np.ndarray
 
     def on(self, grid: Grid, body: np.ndarray) -> np.ndarray:
+        """The voxels of the body that lie under the plane."""
         x, y, z = offsets_mm(grid, self.point_mm)
         up = self.up.astype(np.float32)
         return body & (x * up[0] + y * up[1] < -z * up[2])

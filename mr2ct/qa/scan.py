@@ -7,7 +7,7 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from mr2ct.imaging.grid import Box, Grid, cell_means
+from mr2ct.imaging.grid import Box, Grid, bounding_box, cell_means
 from mr2ct.imaging.hounsfield import AIR_HU
 from mr2ct.imaging.signal import foreground_level
 
@@ -60,27 +60,30 @@ class Scan:
     """A conversion on a grid of 2 to 3 mm.
 
     `signal` is the MR without its noise floor, with typical tissue at 1. `noise_floor` is on that scale.
+    `hu` is sampled, which keeps the CT's histogram. `mean_hu` is averaged over each cell, which keeps its thicknesses.
     """
 
     grid: Grid
     signal: np.ndarray
     hu: np.ndarray
+    mean_hu: np.ndarray
     body: np.ndarray
     spread_hu: np.ndarray
     noise_floor: float = 0.0
 
     @classmethod
     def of(cls, mr: sitk.Image, ct: sitk.Image, body: sitk.Image, uncertainty: sitk.Image) -> "Scan":
-        """Shrinks four images that share a grid. The MR is averaged against its noise; the others are sampled."""
+        """Shrinks four images that share a grid. The MR is averaged against its noise."""
         fine = Grid.of(mr)
         cell = _cell(fine, CELL_MM)
         every = tuple(slice(None, None, int(step)) for step in cell[::-1])
         hu, inside, spread = (sitk.GetArrayViewFromImage(image)[every] for image in (ct, body, uncertainty))
         inside = inside > 0
         signal, floor = _without_noise_floor(cell_means(sitk.GetArrayViewFromImage(mr), cell[::-1].tolist()), inside)
-        return cls(
-            _coarse_grid(fine, cell, np.zeros(3)), signal, np.where(inside, hu, AIR_HU), inside, spread * inside, floor
-        )
+        patient_hu = np.where(sitk.GetArrayViewFromImage(body), sitk.GetArrayViewFromImage(ct), np.float32(AIR_HU))
+        mean_hu = cell_means(patient_hu, cell[::-1].tolist())
+        grid = _coarse_grid(fine, cell, np.zeros(3))
+        return cls(grid, signal, np.where(inside, hu, AIR_HU), mean_hu, inside, spread * inside, floor)
 
     @property
     def mr(self) -> Voxels:
@@ -90,6 +93,14 @@ class Scan:
     def window(self, width_mm: float) -> list[int]:
         """The size in voxels of a cube this wide."""
         return [max(1, round(width_mm / step)) for step in self.grid.spacing[::-1]]
+
+    def volume_ml(self, mask: np.ndarray) -> float:
+        """The volume of a mask on this grid."""
+        return np.count_nonzero(mask) * self.grid.voxel_ml
+
+    def centre_of(self, mask: np.ndarray) -> tuple[float, ...]:
+        """The centre of a mask that is not empty."""
+        return tuple(self.grid.points(np.argwhere(mask).mean(axis=0)[::-1]).round(1).tolist())
 
     def box_around(self, centre_mm: np.ndarray, reach_mm: float) -> Box:
         """The voxels within this distance of a point along each axis."""
@@ -135,7 +146,7 @@ def _coarse_grid(fine: Grid, cell: np.ndarray, first: np.ndarray) -> Grid:
 
 
 def _without_noise_floor(signal: np.ndarray, body: np.ndarray) -> tuple[np.ndarray, float]:
-    """In a magnitude image, noise adds to the signal in quadrature. Zeros are padding and say nothing of it."""
+    """The signal without the noise that adds to it in quadrature, and that noise. Zeros are padding, and ignored."""
     if signal.min() == signal.max():
         return np.ones_like(signal), 0.0
     signal = signal - min(float(signal.min()), 0.0)
@@ -149,5 +160,8 @@ def _without_noise_floor(signal: np.ndarray, body: np.ndarray) -> tuple[np.ndarr
 
 def largest_piece(mask: np.ndarray) -> np.ndarray:
     """The largest connected part of a mask."""
-    labels, count = ndimage.label(mask)
-    return labels == np.bincount(labels[mask]).argmax() if count else mask
+    largest = np.zeros_like(mask)
+    if box := bounding_box(mask):
+        labels, _ = ndimage.label(mask[box])
+        largest[box] = labels == np.bincount(labels[mask[box]]).argmax()
+    return largest

@@ -27,7 +27,7 @@ def test_the_default_path_is_within_1_hu_of_the_stated_accuracy(data, name):
 
 def test_a_whole_head_keeps_its_accuracy(data):
     error = mean_mae_hu(mr2ct_models.load("brain-t1"), read_pairs(data, "head/visible-male", "ct_on_mr"))
-    assert error == pytest.approx(111.7, abs=1)
+    assert error == pytest.approx(111.3, abs=1)
 
 
 def test_leaving_out_air_loses_no_tissue_where_the_signal_fades(data):

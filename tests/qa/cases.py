@@ -4,11 +4,14 @@ from functools import partial
 
 import numpy as np
 import SimpleITK as sitk
+from scipy import ndimage
 
 from mr2ct.imaging.grid import Grid
-from mr2ct.imaging.outline import fill_holes
+from mr2ct.imaging.outline import fill_holes, outline_without_supports
 from mr2ct.imaging.signal import foreground_level
+from mr2ct.qa.checks.anatomy import check_head
 from mr2ct.qa.findings import check_image
+from mr2ct.qa.profiles.head.layers import Layers
 from mr2ct.qa.scan import Scan
 from mr2ct.synthesis.preprocess import preprocess
 from tests.qa import variations as vary
@@ -87,4 +90,18 @@ def without_network(image, manifest):
     tissue = signal > 0.2 * foreground_level(signal, 50)
     scan = Scan.of(mr, grid.image(np.where(tissue, 30.0, -1000)), grid.image(fill_holes(tissue)), mr * 0)
     checks = check_image(image, scan, manifest.qa).checks
-    return {check.name: check for check in checks if check.name not in ("hu-plausibility", "uncertainty")}
+    return {check.name: check for check in checks if check.name not in ("hu-plausibility", "uncertainty", "ct-anatomy")}
+
+
+def real_ct_scan(ct):
+    """A real CT as the checks see a conversion. Its soft tissue stands in for the MR's signal."""
+    grid = Grid.of(ct).respaced((2, 2, 2))
+    hu = grid.values(ct, -1000)
+    body = outline_without_supports(hu, grid)
+    signal = ndimage.gaussian_filter((body & (np.abs(hu) < 200)).astype(np.float32), 0.5)
+    return Scan.of(grid.image(signal), grid.image(hu), grid.image(body), grid.image(0 * hu))
+
+
+def real_ct_vault(path, limits):
+    scan = real_ct_scan(sitk.ReadImage(path, sitk.sitkFloat32))
+    return Layers.of(scan, check_head(scan, limits)[1].head)

@@ -68,7 +68,8 @@ def test_a_withheld_result_shows_no_dicom_but_gives_the_uncertainty_map(output, 
 
 def test_a_void_is_a_structure_where_qa_json_puts_it(output, held):
     structures = pydicom.dcmread(output / "withheld/rtstruct.dcm")
-    assert [roi.ROIName for roi in structures.StructureSetROISequence] == ["BODY", "SIGNAL_VOID", "NOT_VALIDATED"]
+    names = [roi.ROIName for roi in structures.StructureSetROISequence]
+    assert names == ["BODY", "SIGNAL_VOID", "DOUBT", "NOT_VALIDATED"]
     contours = structures.ROIContourSequence[1].ContourSequence
     points = np.concatenate([np.reshape(contour.ContourData, (-1, 3)) for contour in contours])
     assert np.linalg.norm(points.mean(axis=0) - held[0].qa.signal_voids[0].centre_lps_mm) < 8
@@ -102,7 +103,7 @@ def test_the_report_in_a_browser(output, held):
         expect(page.locator("body")).to_contain_text("the couch are not in this CT")
         assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 14
         assert [url for url in requests if not url.startswith("data:")] == [(output / "report.html").as_uri()]
-        assert page.pdf(format="A4").count(b"/Type /Page\n") in (2, 3)
+        assert page.pdf(format="A4").count(b"/Type /Page\n") in (3, 4)
 
 
 def test_the_bulk_density_ct_is_a_series_of_its_own_on_the_same_grid(output, tmp_path):

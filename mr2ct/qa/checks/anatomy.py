@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mr2ct.bundle.limits import QaLimits
-from mr2ct.qa.judge import NO_LIMITS, Reading, judge
+from mr2ct.qa.judge import NO_LIMITS, Reading, judge, measurements
 from mr2ct.qa.profiles.head.pose import Head, centre_under, find_head, silhouette
 from mr2ct.qa.profiles.head.symmetry import on_plane_of_symmetry
 from mr2ct.qa.profiles.head.vault import Rays, fluid_brightness
@@ -69,7 +69,8 @@ def check_head(scan: Scan, limits: QaLimits) -> tuple[Check, Vault]:
         "The image shows an upright head, with fluid and cortex as in the model's contrast. A mirror cannot be seen."
     )
     check = judge("anatomy", readings, limits, sound)
-    if check.level == "review" and sum(one.level == "review" for one in check.measurements) > _MOST_DOUBTS:
+    doubts = sum(one.level == "review" for one in measurements(readings, limits))
+    if check.level == "review" and doubts > _MOST_DOUBTS:
         message = "The image is unlike a head in the model's contrast in too many ways at once."
         check = check.model_copy(update={"level": "fail", "message": f"{message} {check.message}"})
     return check, Vault(head, rays)

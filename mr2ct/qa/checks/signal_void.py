@@ -1,4 +1,4 @@
-"""Places where the MR has no signal, as around metal. A model paints them over with what is usually there."""
+"""Check `signal-void`: places where the MR has no signal, as around metal. The model can only guess what is there."""
 
 from dataclasses import dataclass, replace
 
@@ -7,8 +7,10 @@ from scipy import ndimage
 
 from mr2ct.bundle.limits import MeasureName, QaLimits
 from mr2ct.imaging.grid import Grid, bounding_box
+from mr2ct.imaging.outline import between
 from mr2ct.qa.checks.anatomy import Vault
 from mr2ct.qa.judge import Reading, judge, measurements, place
+from mr2ct.qa.profiles.head.pose import Head
 from mr2ct.qa.profiles.head.vault import brain_level, height_in_vault_mm
 from mr2ct.qa.record import Check, SignalVoid
 from mr2ct.qa.regions import SIGNAL_VOID, MaskRegion, Region
@@ -43,9 +45,13 @@ class _Sphere:
 
 
 def check_voids(scan: Scan, vault: Vault | None, limits: QaLimits) -> tuple[Check, Voids]:
+    """Judges the largest dark spheres, and outlines those that are flagged."""
     grid, spheres = _spheres(scan, vault)
     readings = _readings(grid, spheres)
-    check = judge("signal-void", readings, limits, "The MR has no signal void larger than sound anatomy makes.")
+    sound = "The MR has no signal void larger than sound anatomy makes."
+    if in_face := [sphere.radius_mm for sphere in spheres if sphere.name == "face_void_radius_mm"]:
+        sound = f"The vault has no large signal void. The largest in the face has a radius of {in_face[0]:.0f} mm."
+    check = judge("signal-void", readings, limits, sound)
     listed: list[SignalVoid] = []
     union = np.zeros(grid.size[::-1], bool)
     for sphere, reading in zip(spheres, readings, strict=False):
@@ -62,6 +68,7 @@ def check_voids(scan: Scan, vault: Vault | None, limits: QaLimits) -> tuple[Chec
 
 
 def void_readings(scan: Scan) -> list[Reading]:
+    """The sizes of the largest dark spheres in a limb or a trunk."""
     return _readings(*_spheres(scan, None))
 
 
@@ -78,7 +85,7 @@ def _readings(grid: Grid, spheres: list[_Sphere]) -> list[Reading]:
 
 
 def _spheres(scan: Scan, vault: Vault | None) -> tuple[Grid, list[_Sphere]]:
-    """Largest first. Below a vault, sinuses and mastoids are dark too, so there only what the model filled counts."""
+    """Largest first. Below a vault, sinuses and mastoids are dark too, so they have measures of their own."""
     steps = scan.window(_CELL_MM)
     box = bounding_box(scan.body) or tuple(slice(0, count) for count in scan.body.shape)
     sample = tuple(slice(side.start, side.stop, step) for side, step in zip(box, steps, strict=True))
@@ -98,7 +105,15 @@ def _spheres(scan: Scan, vault: Vault | None) -> tuple[Grid, list[_Sphere]]:
             # Fluid can be as dark as a void, but only metal takes the scalp's signal too.
             covered = vault.rays.covered(_centre(sphere, grid) - vault.head.centre_mm)
             spheres.append(sphere if covered else replace(sphere, name="open_void_radius_mm"))
+        in_face = body | (between(~dark, 2) & (between(~dark, 1) | between(~dark, 0)))
+        spheres += _largest("face_void_radius_mm", dark & in_face, _face(vault.head, offsets), grid)
     return grid, sorted(spheres, key=lambda sphere: -sphere.radius_mm)
+
+
+def _face(head: Head, offsets: list[np.ndarray]) -> np.ndarray:
+    """Where the jaws and teeth lie. A void there may open to the lips or a cheek, so the CT's outline misses it."""
+    left, back, up = (sum(one * share for one, share in zip(offsets, axis, strict=True)) for axis in head.axes.T)
+    return (np.abs(left) < 55) & (back > -105) & (back < 0) & (up > -150) & (up < -50)
 
 
 def _dull_level(signal: np.ndarray) -> float:

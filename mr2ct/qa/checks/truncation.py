@@ -138,7 +138,7 @@ def _cuts(mr: sitk.Image, scan: Scan) -> Iterator[Cut]:
 
 
 def _in_vault(cut: Cut, head: Head) -> Cut:
-    """In front, the forehead counts down to the eyes, since no ear is in the way."""
+    """The part of a cut that lies in the vault. In front it counts down to the eyes, since no ear is in the way."""
     lowest_mm = -_FOREHEAD_MM if cut.side == "front" else 0
     inside = height_in_vault_mm(head, *(cut.points_mm - head.centre_mm).T) > lowest_mm
     return cut.only(inside)

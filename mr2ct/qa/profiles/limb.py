@@ -29,6 +29,10 @@ LIMB = Profile(
         "slice_spacing_mm": reasoned("The body changes slowly along its length", review_above=5.1, fail_above=10.1),
         "cut_beside_mm": reasoned("Beams can be led past an arm", review_above=30),
         "cut_width_mm": reasoned("A flat cut 30 mm wide is about 1.5 mm deep in a thigh", fail_above=30),
+        "noise_floor": reasoned("Noise of an eighth of the signal begins to pass for fat or bone", review_above=0.15),
+        "signal_in_air": reasoned("The outline is drawn at about a quarter of tissue's signal", review_above=0.25),
+        "gas_in_bone_ml": reasoned("A worn disc or joint holds less", review_above=1),
+        "object_on_skin_ml": reasoned("A vein or a nodule under the skin is smaller", review_above=8),
     },
     defaults=ANY_MODEL,
 )

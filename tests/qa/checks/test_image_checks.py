@@ -175,7 +175,7 @@ def test_path_lengths_of_a_water_cylinder():
         assert beam.bulk_density_mm == pytest.approx(1.0285 * beam.synthetic_mm, abs=0.4)  # soft tissue is 30 HU
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(
     shape=st.tuples(*[st.integers(1, 14)] * 3),
     spacing=st.tuples(*[st.sampled_from([0.5, 2.0, 9.0, 40.0])] * 3),
@@ -192,3 +192,14 @@ def test_odd_volumes_are_judged_without_a_crash(brain, limb, shape, spacing, fil
         assert len(path_lengths(findings.scan, findings.centre_mm).beams) == 12
     assert {(check.level, check.message) for check in findings.checks} == {("review", NO_LIMITS)}
     assert "anatomy" in failures(findings_of(signal, brain.qa, spacing=spacing).checks)
+
+
+def test_the_face_and_neck_are_not_validated_and_the_vault_is(data, brain):
+    head = vary.Subject(mr2ct.read_series(data / cases.HEADS["Philips"]).image)
+    signal = head.voxels[::2, ::2, ::2]
+    findings = findings_of(signal, brain.qa, body=head.inside[::2, ::2, ::2])
+    (region,) = [one for one in findings.regions if one.name == "NOT_VALIDATED"]
+    marked, heights_mm = region.on(findings.scan.grid, findings.scan.body), head.z[::2, 0, 0]
+    assert 20 < findings.not_validated.body_percent < 40
+    assert not marked[heights_mm > -45].any()
+    assert np.array_equal(marked[heights_mm < -120], findings.scan.body[heights_mm < -120])

@@ -21,7 +21,7 @@ def on_plane_of_symmetry(silhouette: Voxels, head: Head) -> Head:
         return silhouette.at(pose.points_mm(_LEFT_HALF_MM)) - silhouette.at(pose.points_mm(_LEFT_HALF_MM * _MIRROR))
 
     def effects(pose: Head, own_mm: np.ndarray) -> np.ndarray:
-        """On the signal at each point, of one millimetre to the left and of one degree of roll and of turn."""
+        """The change of each point's signal for one millimetre to the left, one degree of roll and one of turn."""
         slope = silhouette.slope_at(pose.points_mm(own_mm)) @ pose.axes
         return np.column_stack([slope[:, 0], np.cross(own_mm, slope)[:, 1:] * np.radians(1)])
 
