@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from mr2ct.bundle.limits import QaLimits
 from mr2ct.core.settings import Settings
+from mr2ct.imaging.grid import Grid
 from mr2ct.io.dicom.read.acquisition import Acquisition, read_acquisition
 from mr2ct.io.series import Series
 from mr2ct.qa.checks.anatomy import check_head, check_limb_or_trunk
@@ -76,7 +77,7 @@ def check_image(mr: sitk.Image, scan: Scan, limits: QaLimits) -> ImageFindings:
     anatomy, vault = check_head(scan, limits) if limits.profile == "head" else (check_limb_or_trunk(scan, limits), None)
     head = vault.head if vault else None
     truncation, usable = check_truncation(mr, scan, head, limits)
-    void, voids = check_voids(scan, vault, limits)
+    void, voids = check_voids(scan, Grid.of(mr), vault, limits)
     layers = Layers.of(scan, head) if head else None
     artefacts, in_mr = check_artefacts(scan, layers, limits)
     ct_anatomy, in_ct = check_ct_anatomy(scan, layers, limits)

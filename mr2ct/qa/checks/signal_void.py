@@ -44,9 +44,9 @@ class _Sphere:
         return float(self.depth_mm[self.index])
 
 
-def check_voids(scan: Scan, vault: Vault | None, limits: QaLimits) -> tuple[Check, Voids]:
-    """Judges the largest dark spheres, and outlines those that are flagged."""
-    grid, spheres = _spheres(scan, vault)
+def check_voids(scan: Scan, acquired: Grid, vault: Vault | None, limits: QaLimits) -> tuple[Check, Voids]:
+    """Judges the largest dark spheres, and outlines those that are flagged. `acquired` is the MR's own grid."""
+    grid, spheres = _spheres(scan, vault, acquired)
     readings = _readings(grid, spheres)
     sound = "The MR has no signal void larger than sound anatomy makes."
     if in_face := [sphere.radius_mm for sphere in spheres if sphere.name == "face_void_radius_mm"]:
@@ -84,7 +84,7 @@ def _readings(grid: Grid, spheres: list[_Sphere]) -> list[Reading]:
     ] or [Reading("void_radius_mm", 0.0, "")]
 
 
-def _spheres(scan: Scan, vault: Vault | None) -> tuple[Grid, list[_Sphere]]:
+def _spheres(scan: Scan, vault: Vault | None, acquired: Grid | None = None) -> tuple[Grid, list[_Sphere]]:
     """Largest first. Below a vault, sinuses and mastoids are dark too, so they have measures of their own."""
     steps = scan.window(_CELL_MM)
     box = bounding_box(scan.body) or tuple(slice(0, count) for count in scan.body.shape)
@@ -105,15 +105,22 @@ def _spheres(scan: Scan, vault: Vault | None) -> tuple[Grid, list[_Sphere]]:
             # Fluid can be as dark as a void, but only metal takes the scalp's signal too.
             covered = vault.rays.covered(_centre(sphere, grid) - vault.head.centre_mm)
             spheres.append(sphere if covered else replace(sphere, name="open_void_radius_mm"))
-        in_face = body | (between(~dark, 2) & (between(~dark, 1) | between(~dark, 0)))
-        spheres += _largest("face_void_radius_mm", dark & in_face, _face(vault.head, offsets), grid)
+        enclosed = body | (between(~dark, 2) & (between(~dark, 1) | between(~dark, 0)))
+        face, mouth = _face_and_mouth(vault.head, offsets)
+        scanned = grid.covered_by(acquired) if acquired else True
+        spheres += _largest("face_void_radius_mm", dark & (enclosed | (mouth & scanned)), face, grid)
     return grid, sorted(spheres, key=lambda sphere: -sphere.radius_mm)
 
 
-def _face(head: Head, offsets: list[np.ndarray]) -> np.ndarray:
-    """Where the jaws and teeth lie. A void there may open to the lips or a cheek, so the CT's outline misses it."""
+def _face_and_mouth(head: Head, offsets: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Where a void of the face may lie, and the part of that in which every head has tissue.
+
+    A large void opens to the lips or a cheek. Then nothing encloses it, and only its place gives it away.
+    """
     left, back, up = (sum(one * share for one, share in zip(offsets, axis, strict=True)) for axis in head.axes.T)
-    return (np.abs(left) < 55) & (back > -105) & (back < 0) & (up > -150) & (up < -50)
+    face = (np.abs(left) < 55) & (back > -105) & (back < 0) & (up > -150) & (up < -50)
+    mouth = (np.square(left / 45) + np.square((back + 25) / 60) < 1) & (up > -120) & (up < -45)
+    return face, mouth
 
 
 def _dull_level(signal: np.ndarray) -> float:

@@ -59,7 +59,7 @@ def test_ghosts_and_noise_beside_a_limb_ask_for_review(limb, ghost, noise, level
     assert {check.name: check.level for check in check_image(mr, scan, limb.qa).checks}["artefacts"] == level
 
 
-@pytest.mark.parametrize(("radius_mm", "level"), [(10, "pass"), (25, "review")])
+@pytest.mark.parametrize(("radius_mm", "level"), [(10, "pass"), (25, "review"), (42, "review")])
 def test_metal_at_the_teeth_is_a_void(philips, brain, radius_mm, level):
     molars = philips.distance((25, -50, -100)) < radius_mm
     assert cases.without_network(philips.made(philips.voxels * ~molars), brain)["signal-void"].level == level

@@ -36,7 +36,7 @@ _CT_ANATOMY: dict[MeasureName, Limit] = {
     "outer_table_departure": _DEPARTURE,
     "path_departure": _DEPARTURE,
 }
-_FACE_VOID = _on_whole_heads("Sinuses give 10 mm, and ordinary dental work up to 20", review_above=20.5)
+_FACE_VOID = _on_whole_heads("Sinuses give 10 mm, and ordinary dental work up to 17", review_above=19.5)
 
 # Dark fluid gives about -0.5 and bright fluid about 0.4. A model trained on the latter needs the opposite bounds.
 BRIGHT_FLUID_MARGINS = Margins(lambda low: min(low - 0.2, -0.12), lambda low: min(low - 0.1, 0.0))
