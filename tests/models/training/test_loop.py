@@ -60,7 +60,7 @@ def test_a_killed_run_resumes_to_the_same_bytes(cohort, tmp_path):
 @pytest.mark.parametrize(("before", "after"), [("fp32", "fp16"), ("fp16", "bf16")])
 def test_a_run_resumes_in_another_precision(before, after, cohort, tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(loop, "write_curves", lambda *_: signal.raise_signal(signal.SIGINT))
+        patch.setattr(loop, "write_curves", lambda *_: signal.default_int_handler(signal.SIGINT, None))
         recipe = tiny("gan", cohort, 3, f"precision={before}")
         loop.train(recipe, find_split(recipe), tmp_path, CPU, checkpoint_s=0)
     first = torch.load(tmp_path / "checkpoint.pt")
