@@ -67,6 +67,10 @@ class Grid:
         index = np.clip(self.indices(np.array(point_mm)).round(), 0, np.subtract(self.size, 1))
         return tuple(index.astype(int).tolist()[::-1])
 
+    def centre_of(self, mask: np.ndarray) -> tuple[float, ...]:
+        """The centre of a mask that is not empty, to 0.1 mm."""
+        return tuple(self.points(np.argwhere(mask).mean(axis=0)[::-1]).round(1).tolist())
+
     def corners(self) -> np.ndarray:
         """Centres of the eight corner voxels."""
         return self.points(np.array(list(product(*((0, count - 1) for count in self.size)))))

@@ -47,8 +47,8 @@ def body_outline(hu: np.ndarray, grid: Grid, smallest_share: float = 0.0) -> tup
         voxels = labels[piece] == label
         filled[piece] &= ~voxels
         if volume_ml >= SMALLEST_OBJECT_ML:
-            centre_mm = grid.cropped(box).cropped(piece).points(np.argwhere(voxels).mean(axis=0)[::-1])
-            detached.append(DetachedObject(tuple(centre_mm.round(1).tolist()), round(float(volume_ml), 3)))
+            centre_mm = grid.cropped(box).cropped(piece).centre_of(voxels)
+            detached.append(DetachedObject(centre_mm, round(float(volume_ml), 3)))
     body[box] = filled
     return body, sorted(detached, key=lambda one: -one.volume_ml)
 

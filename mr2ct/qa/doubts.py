@@ -23,7 +23,7 @@ def locate_doubts(judged: Iterable[tuple[Check, Sequence[Reading]]], scan: Scan)
                     Doubt(
                         check=check.name,
                         measure=reading.name,
-                        centre_lps_mm=scan.centre_of(largest_piece(voxels)),
+                        centre_lps_mm=scan.grid.centre_of(largest_piece(voxels)),
                         volume_ml=round(scan.volume_ml(voxels), 1),
                     )
                 )

@@ -98,10 +98,6 @@ class Scan:
         """The volume of a mask on this grid."""
         return np.count_nonzero(mask) * self.grid.voxel_ml
 
-    def centre_of(self, mask: np.ndarray) -> tuple[float, ...]:
-        """The centre of a mask that is not empty."""
-        return tuple(self.grid.points(np.argwhere(mask).mean(axis=0)[::-1]).round(1).tolist())
-
     def box_around(self, centre_mm: np.ndarray, reach_mm: float) -> Box:
         """The voxels within this distance of a point along each axis."""
         return box_between(self.grid, centre_mm - reach_mm, centre_mm + reach_mm)

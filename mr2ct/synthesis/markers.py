@@ -45,8 +45,7 @@ def _bright_objects(mr: np.ndarray, body: np.ndarray, grid: Grid) -> list[Detach
         voxels = (mr[box] > level) & ~body[box]
         volume_ml = np.count_nonzero(voxels) * grid.voxel_ml
         if SMALLEST_OBJECT_ML <= volume_ml < SMALLEST_BODY_PART_ML and _is_solid(voxels):
-            centre_mm = grid.cropped(box).points(np.argwhere(voxels).mean(axis=0)[::-1])
-            found.append(DetachedObject(tuple(centre_mm.round(1).tolist()), round(volume_ml, 3)))
+            found.append(DetachedObject(grid.cropped(box).centre_of(voxels), round(volume_ml, 3)))
     return found
 
 

@@ -9,7 +9,6 @@ from mr2ct.qa.judge import Reading, judge
 from mr2ct.qa.profiles.head.deviations import SCALP_SIGNAL
 from mr2ct.qa.profiles.head.layers import Layers
 from mr2ct.qa.profiles.head.motion import Step, VaultImage
-from mr2ct.qa.profiles.head.vault import brain_level
 from mr2ct.qa.record import Check
 from mr2ct.qa.regions import DOUBT
 from mr2ct.qa.scan import Scan
@@ -30,9 +29,9 @@ def check_artefacts(scan: Scan, layers: Layers | None, limits: QaLimits) -> tupl
 
 def vault_readings(layers: Layers) -> list[Reading]:
     """The measures of a head's MR."""
-    image = VaultImage.of(layers.scan, layers.head)
+    image = VaultImage.of(layers.scan, layers.head, layers.brain_level)
     return [
-        _noise(layers.scan.noise_floor / brain_level(layers.scan, layers.head)),
+        _noise(layers.scan.noise_floor / layers.brain_level),
         _step("slice_shift_mm", image.slice_shift(), "step sideways", "the patient moved between slices"),
         _step("slice_jump", image.slice_jump(), "change abruptly", "slices were lost, spoiled or out of order"),
         Reading("double_image", image.double_image(), "The MR shows the head twice, as after motion. Scan again."),

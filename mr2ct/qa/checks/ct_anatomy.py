@@ -80,5 +80,5 @@ def limb_or_trunk_readings(scan: Scan) -> list[Reading]:
 
 def _volume(name: MeasureName, what: str, voxels: np.ndarray, scan: Scan) -> Reading:
     volume_ml = scan.volume_ml(voxels)
-    where = f", most of all around {place(scan.centre_of(largest_piece(voxels)))}" if volume_ml else ""
+    where = f", most of all around {place(scan.grid.centre_of(largest_piece(voxels)))}" if volume_ml else ""
     return Reading(name, volume_ml, f"The CT has {volume_ml:.1f} ml of {what}{where}. {_LOOK}", lambda: voxels)

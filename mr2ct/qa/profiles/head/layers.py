@@ -69,6 +69,7 @@ class Layers:
     head: Head
     hu: np.ndarray
     signal: np.ndarray
+    brain_level: float
 
     @classmethod
     def of(cls, scan: Scan, head: Head) -> "Layers":
@@ -76,7 +77,8 @@ class Layers:
         directions = (_DIRECTIONS[ON_MAP] @ head.axes.T).astype(np.float32)
         points_mm = head.points_mm(BRAIN_MIDDLE_MM) + directions[:, None] * RADII_MM[:, None]
         hu = Voxels(scan.mean_hu - AIR_HU, scan.grid).at(points_mm) + AIR_HU
-        return cls(scan, head, hu, scan.mr.at(points_mm) / brain_level(scan, head))
+        level = brain_level(scan, head)
+        return cls(scan, head, hu, scan.mr.at(points_mm) / level, level)
 
     @cached_property
     def bone(self) -> np.ndarray:

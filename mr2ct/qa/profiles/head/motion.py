@@ -9,7 +9,7 @@ from scipy import fft, ndimage
 
 from mr2ct.imaging.grid import Grid
 from mr2ct.qa.profiles.head.pose import Head
-from mr2ct.qa.profiles.head.vault import brain_level, height_in_vault_mm
+from mr2ct.qa.profiles.head.vault import height_in_vault_mm
 from mr2ct.qa.scan import Scan, box_between, offsets_mm
 
 _BELOW_CENTRE_MM, _ABOVE_CENTRE_MM = np.array([115, 130, 25]), np.array([115, 130, 125])
@@ -62,12 +62,12 @@ class VaultImage:
     midline_mm: float
 
     @classmethod
-    def of(cls, scan: Scan, head: Head) -> "VaultImage":
+    def of(cls, scan: Scan, head: Head, brain_level: float) -> "VaultImage":
         """Crops a scan."""
         box = box_between(scan.grid, head.centre_mm - _BELOW_CENTRE_MM, head.centre_mm + _ABOVE_CENTRE_MM)
         grid = scan.grid.cropped(box)
         in_vault = height_in_vault_mm(head, *offsets_mm(grid, head.centre_mm)) > 0
-        return cls(scan.signal[box] / np.float32(brain_level(scan, head)), grid, in_vault, float(head.centre_mm[0]))
+        return cls(scan.signal[box] / np.float32(brain_level), grid, in_vault, float(head.centre_mm[0]))
 
     def blur(self) -> float:
         """How much each voxel echoes its neighbour, along the worst axis."""
