@@ -175,7 +175,7 @@ def test_path_lengths_of_a_water_cylinder():
         assert beam.bulk_density_mm == pytest.approx(1.0285 * beam.synthetic_mm, abs=0.4)  # soft tissue is 30 HU
 
 
-@settings(max_examples=30)
+@settings(max_examples=60)
 @given(
     shape=st.tuples(*[st.integers(1, 14)] * 3),
     spacing=st.tuples(*[st.sampled_from([0.5, 2.0, 9.0, 40.0])] * 3),
